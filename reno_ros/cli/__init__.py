@@ -1,0 +1,1 @@
+"""The `reno` command, one file a verb."""

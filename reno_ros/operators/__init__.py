@@ -1,0 +1,1 @@
+"""Frames, certificates and the serving of neural operators."""

@@ -1,0 +1,1 @@
+"""Simulated robots, and the solvers that make training data."""

@@ -1,0 +1,1 @@
+"""Contact-mode switched linear models: the model, its filter and its identification."""

@@ -1,0 +1,39 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from reno_ros.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+RECORDINGS = Path(os.environ.get("RENO_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """The folder of outside recordings, which are not part of this repository."""
+    if not RECORDINGS.is_dir():
+        pytest.skip("the outside recordings are absent: set RENO_DATA to their folder")
+    return RECORDINGS
+
+
+@pytest.fixture
+def reno(capsys):
+    """Run the `reno` command. The result has `status`, `out`, `err` and, under --json, `data`."""
+
+    def run(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        assert "unexpected" not in err, err
+        data = json.loads(out) if "--json" in words and out else None
+        return SimpleNamespace(status=status, out=out, err=err, data=data)
+
+    return run
