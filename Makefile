@@ -1,0 +1,52 @@
+# Everything is built into .venv. A stamp file there marks each finished step.
+# Steps print to stderr, so that stdout holds only what was asked for.
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: demo test lint setup clean
+
+PIP := .venv/bin/pip install --quiet -c .venv/constraints.txt
+DEMO := .venv/.package .venv/.interfaces
+
+demo: $(DEMO)
+	@scripts/with-ros reno demo $(ARGS)
+
+test: $(DEMO) .venv/.test
+	scripts/with-ros python -m pytest $(ARGS)
+
+lint: .venv/.package .venv/.lint
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
+
+setup: $(DEMO) .venv/.test .venv/.lint
+
+clean:
+	rm -rf .venv
+
+.venv/.ros: scripts/install-ros scripts/ros-wheels.txt scripts/ros-wheels-constraints.txt
+	@scripts/install-ros >&2
+	@touch $@
+
+.venv/.package: .venv/.ros setup.py setup.cfg $(wildcard launch/*.py config/* models/*.onnx scripts/nodes/*)
+	@echo "Installing reno_ros." >&2
+	@$(PIP) -e '.[sim]' >&2
+	@touch $@
+
+.venv/.interfaces: .venv/.ros $(wildcard reno_interfaces/*.* reno_interfaces/*/*)
+	@echo "Building reno_interfaces." >&2
+	@rm -rf .venv/interfaces
+	@scripts/with-ros colcon --log-base .venv/interfaces/log build --base-paths reno_interfaces \
+		--build-base .venv/interfaces/build --install-base .venv/interfaces/install \
+		--cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release >&2
+	@touch $@
+
+# The tests train small operators. The pin is the torch that they were last run with.
+.venv/.test: .venv/.ros setup.cfg
+	@echo "Installing the test tools and torch." >&2
+	@$(PIP) -e '.[test,train]' torch==2.13.0 >&2
+	@touch $@
+
+.venv/.lint: .venv/.ros setup.cfg
+	@$(PIP) -e '.[lint]' >&2
+	@touch $@

@@ -1,0 +1,15 @@
+"""Keeps simulated robots away from real ones."""
+
+import os
+
+# Domains above 101 collide with Linux's ephemeral ports, and low ones are what robots use.
+_PRIVATE_DOMAINS = range(60, 102)
+
+
+def use_private_domain() -> None:
+    """Confine this process's ROS traffic, and its children's, to localhost and a spare domain."""
+    spare = [str(n) for n in _PRIVATE_DOMAINS if str(n) != os.environ.get("ROS_DOMAIN_ID")]
+    os.environ["ROS_DOMAIN_ID"] = spare[os.getpid() % len(spare)]
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    for wider in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+        os.environ.pop(wider, None)
