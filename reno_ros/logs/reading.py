@@ -1,0 +1,52 @@
+"""Opens a log of either kind."""
+
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from reno_ros.errors import RenoError
+from reno_ros.files import PathLike
+from reno_ros.signals.channels import Patterns
+from reno_ros.signals.recording import Recording
+
+_BAG_SUFFIXES = (".bag", ".db3", ".mcap")
+
+
+class Log(Protocol):
+    """A CSV file or a bag."""
+
+    def channel_names(self) -> list[str]:
+        """List the numeric channels."""
+
+    def read(self, state: Patterns, input: Patterns) -> Recording:
+        """Read the chosen channels."""
+
+
+def open_log(path: PathLike) -> Log:
+    """Open a CSV file, a ROS 1 bag, or a ROS 2 bag's folder, `.db3` or `.mcap` file."""
+    location = Path(path)
+    if not location.exists():
+        raise RenoError(f"{path} does not exist")
+    if location.name == "metadata.yaml":
+        location = location.parent
+    # Each reader's library takes a noticeable time to import.
+    if location.is_dir() or location.suffix.lower() in _BAG_SUFFIXES:
+        from reno_ros.logs.bag import Bag
+
+        return Bag(location)
+    from reno_ros.logs.table import Table
+
+    return Table(location)
+
+
+def read_log(path: PathLike, state: Patterns, input: Patterns = ()) -> Recording:
+    """Read the state and input channels of a log, given as names or globs."""
+    recording = open_log(path).read(state, input)
+    if len(recording) == 0:
+        raise RenoError(f"{path} has no row with a time and every state channel")
+    usable = np.isfinite(np.hstack([recording.states, recording.inputs])).any(axis=0)
+    empty = [name for name, ok in zip(recording.channels.all, usable, strict=True) if not ok]
+    if empty:
+        raise RenoError(f"{path} holds no finite value for {', '.join(empty)}")
+    return recording

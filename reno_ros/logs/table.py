@@ -1,0 +1,160 @@
+"""Reads CSV and TSV files. DuckDB finds the dialect."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+from reno_ros.arrays import Floats
+from reno_ros.errors import RenoError
+from reno_ros.logs.time_column import TimeColumn
+from reno_ros.signals.alignment import Aligner, Sample
+from reno_ros.signals.channels import Channels, Patterns
+from reno_ros.signals.recording import Recording
+
+# The header is looked for in this many rows, under any title.
+HEADER_ROWS = 200
+# Where this share of the rows is whole, an empty cell is a fault. Where fewer are,
+# the table is an export of topics at different rates, and each row is one message.
+WHOLE_SHARE = 0.9
+
+_NUMBER = "coalesce(try_cast({0} AS DOUBLE), try_cast(replace({0}, ',', '.') AS DOUBLE))"
+_DATE = (
+    "epoch(coalesce(try_cast({0} AS TIMESTAMPTZ),"
+    " try_strptime({0}, ['%Y/%m/%d/%H:%M:%S.%f', '%d.%m.%Y %H:%M:%S.%f', '%d.%m.%Y %H:%M:%S'])))"
+)
+_TIME = f"coalesce({_NUMBER}, {_DATE}, epoch(try_cast({{0}} AS TIME)))"
+
+
+class Table:
+    """A text table with a header row that names a time column."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        database = duckdb.connect(config={"autoinstall_known_extensions": False})
+        database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        with self._reading():
+            self._cells = database.read_csv(
+                glob.escape(str(path.resolve())),
+                header=False,
+                all_varchar=True,
+                null_padding=True,
+                strict_mode=False,
+                hive_partitioning=False,
+            )
+            top = self._cells.limit(HEADER_ROWS).fetchall()
+        rows = [[(cell or "").strip() for cell in row] for row in top]
+        self._header_row, self._time = self._find_header(rows)
+        self._header = rows[self._header_row]
+
+    def channel_names(self) -> list[str]:
+        """List the columns that hold a number, apart from the time."""
+        columns = self._columns()
+        counts = ", ".join(f"count({self._sql(_NUMBER, i)})" for i in columns.values())
+        with self._reading():
+            found = self._body().aggregate(counts).fetchall()[0]
+        return [name for name, count in zip(columns, found, strict=True) if count]
+
+    def read(self, state: Patterns, input: Patterns) -> Recording:
+        """Read the chosen columns."""
+        columns = self._columns()
+        channels = Channels.choose(state, input, columns)
+        for name in channels.all:
+            if self._header.count(name) > 1:
+                raise RenoError(f"{self._path} has more than one column named {name!r}")
+        times, values, notes = self._numbers([columns[name] for name in channels.all])
+        whole = ~np.isnan(values).any(axis=1)
+        if not whole.size or whole.mean() >= WHOLE_SHARE or np.isnan(values).all(axis=0).any():
+            states, inputs = np.split(values, [len(channels.state)], axis=1)
+            return Recording(channels, times, states, inputs, tuple(notes))
+        return Recording.from_samples(channels, _align(channels, times, values), notes)
+
+    def _find_header(self, rows: list[list[str]]) -> tuple[int, TimeColumn]:
+        """Take the fullest row that names a time: a title such as "Date, 3 May" is shorter."""
+        found = [(i, time) for i, row in enumerate(rows) if (time := TimeColumn.find(row))]
+        if not any(any(row) for row in rows):
+            raise RenoError(f"{self._path} is empty")
+        if not found:
+            first = next(row for row in rows if any(row))
+            raise RenoError(
+                f"{self._path} has no header with a time column (time, t, stamp, timestamp, "
+                f"time_ms, …) among cells split by , ; | or tab. It starts: {first[:6]!r:.200}"
+            )
+        return max(found, key=lambda candidate: sum(map(bool, rows[candidate[0]])))
+
+    def _columns(self) -> dict[str, int]:
+        taken = (self._time.index, self._time.nanoseconds)
+        columns = {name: i for i, name in enumerate(self._header) if name and i not in taken}
+        if not columns:
+            raise RenoError(f"{self._path} has no column besides the time")
+        return columns
+
+    def _numbers(self, indices: list[int]) -> tuple[Floats, Floats, list[str]]:
+        """Return the times, the (rows, columns) values, and notes on the rows left out."""
+        nanoseconds = self._time.nanoseconds
+        last_named = max(i for i, name in enumerate(self._header) if name)
+        selected = [
+            self._sql(_TIME, self._time.index),
+            "0.0" if nanoseconds is None else self._sql(_NUMBER, nanoseconds),
+            self._sql("({0} IS NOT NULL)", last_named),
+            *(self._sql(_NUMBER, index) for index in indices),
+        ]
+        query = ", ".join(f"coalesce({s}::DOUBLE, 'nan') AS c{i}" for i, s in enumerate(selected))
+        with self._reading():
+            stamps, fractions, ends, *columns = self._body().project(query).fetchnumpy().values()
+        times = self._time.seconds(np.asarray(stamps)) + np.asarray(fractions) * 1e-9
+        values = np.column_stack(columns)
+        keep = np.isfinite(times)
+        undated = ~keep & ~np.isnan(values).all(axis=1)
+        if undated.sum() > keep.sum():
+            self._refuse_unreadable(_TIME, self._time.index, "a time (seconds, or year-month-day)")
+        for index, column in zip(indices, values.T, strict=True):
+            if np.isnan(column[keep]).any():
+                self._refuse_unreadable(_NUMBER, index, "a number")
+        notes = [f"{undated.sum()} rows with no time were dropped"] if undated.any() else []
+        dated = np.flatnonzero(keep)
+        # The last cell that such a line has may have lost digits.
+        if len(dated) > 1 and not ends[dated[-1]] and np.all(ends[dated[:-1]]):
+            keep[dated[-1]] = False
+            notes.append("the last line is cut short, and was dropped")
+        return times[keep], values[keep], notes
+
+    def _refuse_unreadable(self, reading: str, index: int, wanted: str) -> None:
+        """Raise on a cell with digits that cannot be read. One like "NA" is merely empty."""
+        cell = self._sql("{0}", index)
+        unread = f"{self._sql(reading, index)} IS NULL AND regexp_matches({cell}, '[0-9]')"
+        if index != self._time.index:
+            unread += f" AND {self._sql(_TIME, self._time.index)} IS NOT NULL"
+        with self._reading():
+            found = self._body().filter(unread).project(cell).limit(1).fetchall()
+        if found:
+            raise RenoError(
+                f"{self._path}: {found[0][0]!r:.60} in the column {self._header[index]!r} "
+                f"is not {wanted}"
+            )
+
+    def _body(self) -> duckdb.DuckDBPyRelation:
+        return self._cells.query("cells", f"FROM cells OFFSET {self._header_row + 1}")
+
+    def _sql(self, template: str, index: int) -> str:
+        # These are DuckDB's own column names, so no text from the file enters a query.
+        return template.format(self._cells.columns[index])
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.Error as error:
+            lines = [line for line in str(error).splitlines() if not line.startswith("Original")]
+            cause = " ".join(lines[:2])
+            raise RenoError(f"cannot read {self._path} as a UTF-8 table: {cause:.300}") from error
+
+
+def _align(channels: Channels, times: Floats, values: Floats) -> Iterator[Sample | None]:
+    aligner = Aligner(len(channels.state), len(channels.input))
+    for time, row in zip(times.tolist(), values, strict=True):
+        present = [(i, value) for i, value in enumerate(row.tolist()) if value == value]
+        yield aligner.push(present, time, time)

@@ -1,0 +1,92 @@
+"""One run of a robot, as arrays with named columns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reno_ros.arrays import Floats
+from reno_ros.errors import RenoError
+from reno_ros.signals.alignment import Sample
+from reno_ros.signals.channels import Channels
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Rows of (time, state, input). A row's input acts until the next row.
+
+    `times` is (rows,) in seconds, `states` (rows, states) and `inputs` (rows, inputs).
+    `notes` says what the reader dropped or assumed.
+    """
+
+    channels: Channels
+    times: Floats
+    states: Floats
+    inputs: Floats
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_arrays(
+        cls,
+        times: ArrayLike,
+        states: ArrayLike,
+        inputs: ArrayLike | None = None,
+        state_names: Sequence[str] = (),
+        input_names: Sequence[str] = (),
+    ) -> "Recording":
+        """Wrap arrays that have one row a sample. Names default to x0, x1, … and u0, u1, …."""
+        stamps = _table("times", times)
+        if stamps.shape[1] != 1:
+            raise RenoError(f"times must have one value a row, not {stamps.shape[1]}")
+        given = np.empty((len(stamps), 0)) if inputs is None else inputs
+        tables, names = [], []
+        for kind, letter, values, labels in (
+            ("states", "x", states, state_names),
+            ("inputs", "u", given, input_names),
+        ):
+            table = _table(kind, values)
+            labels = tuple(labels) or tuple(f"{letter}{i}" for i in range(table.shape[1]))
+            if table.shape != (len(stamps), len(labels)):
+                raise RenoError(
+                    f"{kind} has the shape {table.shape}, "
+                    f"but there are {len(stamps)} times and {len(labels)} names"
+                )
+            tables.append(table)
+            names.append(labels)
+        return cls(Channels(*names), stamps[:, 0], tables[0], tables[1])
+
+    @classmethod
+    def from_samples(
+        cls, channels: Channels, samples: Iterable[Sample | None], notes: Sequence[str] = ()
+    ) -> "Recording":
+        """Collect an aligner's output."""
+        rows = ((sample.time, *sample.state, *sample.applied) for sample in samples if sample)
+        table = np.fromiter(rows, dtype=np.dtype((float, 1 + len(channels.all))))
+        times, states, applied = np.split(table, [1, 1 + len(channels.state)], axis=1)
+        # What acts after the last row is unknown, and nothing reads it.
+        inputs = np.concatenate([applied[1:], applied[-1:]])
+        return cls(channels, times[:, 0], states, inputs, tuple(notes))
+
+    @property
+    def applied(self) -> Floats:
+        """For each row, the input that acted over the step that ends there."""
+        return np.concatenate([self.inputs[:1], self.inputs[:-1]])
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: slice) -> "Recording":
+        return Recording(
+            self.channels, self.times[rows], self.states[rows], self.inputs[rows], self.notes
+        )
+
+
+def _table(kind: str, values: ArrayLike) -> Floats:
+    try:
+        table = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise RenoError(f"{kind} must be an array of numbers: {error}") from error
+    if table.ndim not in (1, 2):
+        raise RenoError(f"{kind} must have one row a sample, not the shape {table.shape}")
+    return table[:, None] if table.ndim == 1 else table

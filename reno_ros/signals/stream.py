@@ -1,0 +1,68 @@
+"""From messages to samples: the one path that bags and live topics both take."""
+
+from typing import Any
+
+from reno_ros.signals.alignment import Aligner, Sample
+from reno_ros.signals.channels import Channels
+from reno_ros.signals.messages import Getter, field_getters, is_joint_state, stamp_of
+
+# Bounds the memory that a publisher of ever new joint names can take.
+MAX_CATALOGUE = 20_000
+
+
+class Catalogue:
+    """The channels seen so far, each with its topic and its reader."""
+
+    def __init__(self) -> None:
+        self.channels: dict[str, tuple[str, Getter]] = {}
+        self._layouts: set[tuple[Any, ...]] = set()
+
+    def is_new(self, topic: str, message: Any) -> bool:
+        """Whether the message may hold channels that earlier ones did not. Cheap."""
+        return self._layout(topic, message) not in self._layouts
+
+    def observe(self, topic: str, message: Any) -> None:
+        """Add the message's channels."""
+        if max(len(self.channels), len(self._layouts)) < MAX_CATALOGUE:
+            self._layouts.add(self._layout(topic, message))
+            for field, getter in field_getters(message).items():
+                self.channels.setdefault(topic + field, (topic, getter))
+
+    @staticmethod
+    def _layout(topic: str, message: Any) -> tuple[Any, ...]:
+        if not is_joint_state(message):
+            return (topic,)
+        lengths = len(message.position), len(message.velocity), len(message.effort)
+        return topic, frozenset(message.name), lengths
+
+
+class SampleStream:
+    """Reads the chosen channels from each message, and aligns them."""
+
+    def __init__(self, channels: Channels, catalogue: Catalogue) -> None:
+        self.channels = channels
+        self.unstamped_topics: set[str] = set()
+        self._aligner = Aligner(len(channels.state), len(channels.input))
+        self._getters: dict[str, list[tuple[int, Getter]]] = {}
+        for index, name in enumerate(channels.all):
+            topic, getter = catalogue.channels[name]
+            self._getters.setdefault(topic, []).append((index, getter))
+
+    @property
+    def topics(self) -> list[str]:
+        """The topics that hold the chosen channels."""
+        return list(self._getters)
+
+    def push(self, topic: str, message: Any, received: float) -> Sample | None:
+        """Take a message, and return the sample that it completes, if any."""
+        getters = self._getters.get(topic, ())
+        values = [(i, value) for i, get in getters if (value := get(message)) is not None]
+        stamp = stamp_of(message)
+        if stamp is None and values and values[0][0] < len(self.channels.state):
+            self.unstamped_topics.add(topic)
+        return self._aligner.push(values, stamp, received)
+
+    def silent_since(self, moment: float) -> list[str]:
+        """List the channels with no finite value received since then."""
+        received = zip(self.channels.all, self._aligner.last_received, strict=True)
+        return [name for name, last in received if last < moment]

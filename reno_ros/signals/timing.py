@@ -1,0 +1,68 @@
+"""The one step length of a model, and how a step with other stamps is read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reno_ros.arrays import Bools, Floats
+from reno_ros.errors import RenoError
+from reno_ros.signals.steps import Steps
+
+# A step of more than this many dt is a gap. Two lost samples in a row still make a step.
+GAP_STEPS = 3.5
+# Samples that are stamped in bursts show their true period only over this many steps.
+BURST_STEPS = 16
+# A step that is stamped shorter than this share of dt is misdated, and is taken as whole.
+SHORTEST_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`dt` and `longest_step` are in seconds.
+
+    Where `follows_stamps`, a step's change is rescaled from its stamped length to `dt`.
+    Otherwise the stamps jitter more than the sampling does, and each step counts as one `dt`.
+    """
+
+    dt: float
+    longest_step: float
+    follows_stamps: bool
+
+    @classmethod
+    def measure(cls, steps: Steps) -> "Timing":
+        """Find the step length, and whether the stamps explain the sizes of the changes."""
+        elapsed = steps.elapsed
+        bursts = np.array_split(elapsed, max(1, min(len(elapsed) // BURST_STEPS, 1000)))
+        period = float(np.median([burst.mean() for burst in bursts]))
+        median = float(np.median(elapsed))
+        if period <= 0:
+            raise RenoError("time stands still: most samples have the stamp of the one before")
+        dt = median if median > period / 2 else period
+        longest = max(GAP_STEPS * dt, 1.5 * float(np.percentile(elapsed, 90)))
+        even, stamped = cls(dt, longest, False), cls(dt, longest, True)
+        return stamped if stamped._roughness(steps) < even._roughness(steps) else even
+
+    def gaps(self, steps: Steps) -> Bools:
+        """Mark the steps that span a gap in the data."""
+        return steps.elapsed > self.longest_step
+
+    def lengths(self, steps: Steps) -> Floats:
+        """Return each step's length in units of `dt`."""
+        if not self.follows_stamps:
+            return np.ones(len(steps))
+        lengths = steps.elapsed / self.dt
+        lengths[lengths < SHORTEST_SHARE] = 1
+        return lengths
+
+    def changes(self, steps: Steps) -> Floats:
+        """Return x⁺ − x over one `dt`, as (steps, states)."""
+        changes = steps.after - steps.before
+        return changes / self.lengths(steps)[:, None] if self.follows_stamps else changes
+
+    def _roughness(self, steps: Steps) -> float:
+        """How much successive changes differ for their size, free of the channels' units."""
+        changes = self.changes(steps)[~self.gaps(steps)]
+        sizes = np.abs(changes).sum(axis=0)
+        moving = sizes > 0
+        jumps = np.abs(np.diff(changes, axis=0)).sum(axis=0)
+        return float(np.log(jumps[moving] / sizes[moving] + 1e-12).sum())
