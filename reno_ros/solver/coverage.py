@@ -1,0 +1,93 @@
+"""Which samples a set of matrices explains, retesting only what has changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reno_ros.arrays import Floats, Ints
+from reno_ros.solver.dwell import cheapest_labels
+from reno_ros.solver.kernels import fill_misfits, fill_nearest
+from reno_ros.solver.problem import LEFT_OUT, Problem
+from reno_ros.solver.proof import Choice
+from reno_ros.solver.window import Window
+
+# A hair inside the "yes" tube, so that the rounding of the tube's own width cannot matter.
+FIT_SHARE = 1 - 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Matrices, and the label of each sample from number `first` on."""
+
+    matrices: Floats
+    labels: Ints
+    first: int
+    missed: int
+
+
+class Coverage:
+    """Measures matrices against the window, and remembers the best that it has seen."""
+
+    def __init__(self, window: Window, problem: Problem) -> None:
+        self.window = window
+        self.tube = problem.tube(FIT_SHARE, window.y.shape[1])
+        self.best: Fit | None = None
+        self._dwell = problem.dwell
+        self._last: Fit | None = None
+
+    def nearest(self, matrices: Floats, rows: Ints) -> tuple[Ints, Floats]:
+        """Return the best mode and its misfit for each of the window's `rows`."""
+        window, tube = self.window, self.tube
+        labels, misfits = np.empty(len(rows), np.int64), np.empty(len(rows))
+        fill_nearest(
+            window.x, window.y, window.hints, rows, matrices, tube.relative, tube.absolute,
+            labels, misfits,
+        )  # fmt: skip
+        return labels, misfits
+
+    def misfits(self, matrices: Floats, rows: Ints) -> Floats:
+        """Return the misfit of each of the window's `rows` in each mode."""
+        window, tube = self.window, self.tube
+        misfits = np.empty((len(rows), len(matrices)))
+        fill_misfits(window.x, window.y, rows, matrices, tube.relative, tube.absolute, misfits)
+        return misfits
+
+    def measure(self, matrices: Floats, choices: Sequence[Choice] = ()) -> Fit:
+        """Label every live sample. Under a dwell time, the labels agree with `choices`."""
+        is_free = self._dwell == 1
+        labels = self._free_labels(matrices) if is_free else self._dwelling(matrices, choices)
+        missed = int(np.count_nonzero(labels == LEFT_OUT))
+        self._last = fit = Fit(matrices.copy(), labels, self.window.first, missed)
+        if self.best is None or missed < self.best.missed:
+            self.best = fit
+        return fit
+
+    def forget(self) -> None:
+        """Label every sample afresh next time."""
+        self._last = self.best = None
+
+    def _free_labels(self, matrices: Floats) -> Ints:
+        labels = np.empty(len(self.window), np.int64)
+        last = self._last
+        known = labels[:0] if last is None else last.labels[self.window.first - last.first :]
+        labels[: len(known)] = known
+        rows = np.arange(len(known), len(labels))
+        if last is not None and not np.array_equal(matrices, last.matrices):
+            # The extra entry is the one that LEFT_OUT indexes.
+            is_stale = np.append((matrices != last.matrices).any(axis=(1, 2)), True)
+            rows = np.concatenate([np.flatnonzero(is_stale[known]), rows])
+        nearest, misfits = self.nearest(matrices, rows)
+        labels[rows] = np.where(misfits <= 1, nearest, LEFT_OUT)
+        return labels
+
+    def _dwelling(self, matrices: Floats, choices: Sequence[Choice]) -> Ints:
+        count, first = len(self.window), self.window.first
+        rows = np.arange(count)
+        misfits = self.misfits(matrices, rows)
+        # One miss outweighs all closeness of fit, and one broken choice outweighs all misses.
+        costs = np.where(misfits <= 1, misfits / (2 * count), 1.0)
+        for start, stop, mode in choices:
+            costs[start - first : stop - first, np.arange(len(matrices)) != mode] = count + 1
+        labels = cheapest_labels(costs, self._dwell)
+        return np.where(misfits[rows, labels] <= 1, labels, LEFT_OUT)

@@ -1,0 +1,108 @@
+"""A k-LinReg proposal for callers who bring none. It only orders the search."""
+
+import numpy as np
+
+from reno_ros.arrays import Floats, Ints
+from reno_ros.solver.branching import MILD_MISFIT
+from reno_ros.solver.centres.whitening import column_scales, sample_weights
+from reno_ros.solver.coverage import Coverage
+
+# Samples for each regressor and mode: to find the modes, and then to sharpen them.
+_SEARCHED_PER_COLUMN = 16
+_SHARPENED_PER_COLUMN = 100
+_FEWEST_SAMPLES = 200
+_MAX_ITERATIONS = 30
+# Keeps the normal equations solvable where columns are constant or duplicated.
+_RIDGE = 1e-12
+
+
+class Proposer:
+    """Improves matrices by rounds of robust k-LinReg on a subsample, reseeding the idle modes."""
+
+    def __init__(self, coverage: Coverage, modes: int) -> None:
+        self._coverage, self._modes = coverage, modes
+        self._random = np.random.default_rng(0)
+        self._columns = coverage.window.x.shape[1]
+
+    def improved(self, matrices: Floats | None, missed: Ints) -> Floats:
+        """Return new matrices. Modes of `matrices` that explain samples keep their numbers."""
+        rows = self._subsample(_SEARCHED_PER_COLUMN)
+        if len(missed) and len(rows) < len(self._coverage.window):
+            extra = self._random.permutation(missed)[: len(rows) // self._modes]
+            rows = np.concatenate([rows, extra])
+        return self._regress(self._reseeded(matrices, rows), rows, _MAX_ITERATIONS)
+
+    def sharpened(self, matrices: Floats) -> Floats:
+        """Refit each mode to more of the samples that it nearly explains."""
+        rows = self._subsample(_SHARPENED_PER_COLUMN)
+        labels, misfits = self._coverage.nearest(matrices, rows)
+        x, y, _ = self._weighted(rows)
+        members = (labels == np.arange(self._modes)[:, None]) & (misfits <= MILD_MISFIT)
+        return _refitted(matrices, x, y, members.astype(float))
+
+    def gross_share(self, matrices: Floats) -> float:
+        """Estimate the share of samples that are far from every mode."""
+        misfits = self._coverage.nearest(matrices, self._subsample(_SEARCHED_PER_COLUMN))[1]
+        return np.count_nonzero(misfits > MILD_MISFIT) / len(misfits)
+
+    def _subsample(self, per_column: int) -> Ints:
+        total = len(self._coverage.window)
+        count = max(per_column * self._modes * self._columns, _FEWEST_SAMPLES)
+        return np.arange(total) if count >= total else self._random.integers(total, size=count)
+
+    def _weighted(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
+        """Return x and y with each sample divided by its tube, and each output's unit."""
+        window = self._coverage.window
+        x = window.x[rows]
+        widths = self._coverage.tube.widths(x)
+        weights = sample_weights(widths)[:, None]
+        return x * weights, window.y[rows] * weights, column_scales(widths * weights)
+
+    def _reseeded(self, matrices: Floats | None, rows: Ints) -> Floats:
+        window, modes = self._coverage.window, self._modes
+        seeded = np.zeros((modes, window.y.shape[1], self._columns))
+        idle, missed = np.arange(modes), rows
+        if matrices is not None:
+            seeded = matrices.copy()
+            labels, misfits = self._coverage.nearest(matrices, rows)
+            support = np.bincount(labels[misfits <= 1], minlength=modes)
+            idle = np.flatnonzero(support < 2 * self._columns)
+            if not len(idle):
+                idle = self._random.permutation(modes)[: self._random.integers(1, modes + 1)]
+            missed = rows[misfits > 1] if (misfits > 1).any() else rows
+        # Neighbours share a mode where modes dwell, and are a random draw where they do not.
+        length = min(self._columns + 1, len(window))
+        starts = np.minimum(self._random.choice(missed, len(idle)), len(window) - length)
+        x, y, _ = self._weighted((starts[:, None] + np.arange(length)).ravel())
+        members = np.repeat(np.eye(len(idle)), length, axis=1)
+        seeded[idle] = _refitted(np.zeros_like(seeded[idle]), x, y, members)
+        return seeded
+
+    def _regress(self, matrices: Floats, rows: Ints, iterations: int) -> Floats:
+        x, y, units = self._weighted(rows)
+        y, matrices = y / units, matrices / units[:, None]
+        numbers, floor = np.arange(self._modes)[:, None], y.shape[1]
+        previous = np.inf
+        for _ in range(iterations):
+            residuals = matrices @ x.T - y.T
+            energies = np.einsum("mds,mds->ms", residuals, residuals)
+            members, energy = energies.argmin(axis=0) == numbers, energies.min(axis=0)
+            logs = np.log(energy + floor)
+            loss = logs.mean()
+            if not loss < previous - 1e-3:
+                break
+            previous = loss
+            typical = np.exp(members @ logs / np.maximum(members.sum(axis=1), 1))[:, None]
+            matrices = _refitted(matrices, x, y, members * typical / (energy + typical))
+        return matrices * units[:, None]
+
+
+def _refitted(matrices: Floats, x: Floats, y: Floats, weights: Floats) -> Floats:
+    """Return each mode's least-squares fit under `weights` (modes, samples)."""
+    weighted = weights[:, None, :] * x.T
+    grams = weighted @ x
+    diagonals = np.einsum("mcc->mc", grams)
+    diagonals *= 1 + _RIDGE
+    diagonals[diagonals < 1e-250] = 1.0
+    fitted = np.linalg.solve(grams, weighted @ y).transpose(0, 2, 1)
+    return np.ascontiguousarray(np.where(weights.any(axis=1)[:, None, None], fitted, matrices))
