@@ -84,7 +84,7 @@ def missed_samples(
     x: ArrayLike, y: ArrayLike, matrices: ArrayLike, tau: ArrayLike, eps: float = 0.0
 ) -> Bools:
     """Mark each sample t that has no mode j with |y[t] − A[j] x[t]| ≤ eps·‖x[t]‖∞ + tau."""
-    return ~_fits(x, y, matrices, tau, eps).any(axis=0)
+    return np.count_nonzero(_fits(x, y, matrices, tau, eps), axis=0) == 0
 
 
 def check_yes(certificate: Any, x: ArrayLike, y: ArrayLike) -> Conditions:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from reno_ros.arrays import Floats, Ints
 from reno_ros.errors import RenoError, unknown_name
+from reno_ros.solver.centres.ellipsoid import conic_solver
 from reno_ros.solver.centres.recentre import CENTRES
 from reno_ros.solver.effort import Effort
 from reno_ros.solver.problem import (
@@ -120,6 +121,8 @@ class IncrementalSolver:
     def _fix_shape(self, outputs: int, columns: int) -> None:
         if self._shape is None:
             self._problem.tube(0, outputs)
+            if self._centre == "ellipsoid":
+                conic_solver(columns)
             self._shape = (outputs, columns)
         elif self._shape != (outputs, columns):
             raise RenoError(

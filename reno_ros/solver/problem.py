@@ -99,7 +99,7 @@ def finite_array(name: str, values: ArrayLike) -> Floats:
         raise RenoError(f"{name} must be a rectangular array of numbers") from error
     if array.dtype.kind not in "biuf":
         raise RenoError(f"{name} must hold real numbers, not {array.dtype}")
-    array = np.require(array, np.float64, "CAW")
+    array = np.require(array, np.float64, ["C", "A", "W"])
     if array.size and not (array.min() >= -MAX_MAGNITUDE and array.max() <= MAX_MAGNITUDE):
         where = np.argwhere(~(np.abs(np.atleast_1d(array)) <= MAX_MAGNITUDE))[0].tolist()
         value = np.atleast_1d(array)[tuple(where)]

@@ -105,4 +105,4 @@ def _refitted(matrices: Floats, x: Floats, y: Floats, weights: Floats) -> Floats
     diagonals *= 1 + _RIDGE
     diagonals[diagonals < 1e-250] = 1.0
     fitted = np.linalg.solve(grams, weighted @ y).transpose(0, 2, 1)
-    return np.ascontiguousarray(np.where(weights.any(axis=1)[:, None, None], fitted, matrices))
+    return np.ascontiguousarray(np.where(weights.sum(axis=1)[:, None, None] > 0, fitted, matrices))

@@ -31,7 +31,7 @@ class Window:
         """Add samples. The first batch is kept by reference, and never written to."""
         end = self.end + len(x)
         live = min(len(self) + len(x), self.capacity)
-        batch = [part[-live:] for part in (x, y, hints)]
+        batch: list[np.ndarray] = [part[-live:] for part in (x, y, hints)]
         count = len(batch[0])
         if not self._buffers:
             self._buffers = batch

@@ -3,6 +3,8 @@
 import numpy as np
 
 from reno_ros.arrays import Floats
+from reno_ros.solver.centres.chebyshev import Chebyshev
+from reno_ros.solver.centres.ellipsoid import ellipsoid_centre
 from reno_ros.solver.centres.fallback import simplex_centre
 from reno_ros.solver.centres.least_squares import least_squares
 from reno_ros.solver.centres.projection import Projection
@@ -34,10 +36,12 @@ def recentre(
     if isinstance(fitted, Empty):
         return fitted
     anchor = fitted if anchor is None else anchor
-    method = Projection(slabs, metric)
+    method = Chebyshev(slabs) if kind == "chebyshev" else Projection(slabs, metric)
     moved = matrix.copy()
     for output in violated:
-        found: Floats | Empty | None = slabs.accepted(output, anchor[output])
+        found: Floats | Empty | None = None
+        if kind != "chebyshev":
+            found = slabs.accepted(output, anchor[output])
         if found is None:
             found = _out_of_reach(slabs, output)
         if found is None and effort.seconds_left:
@@ -49,6 +53,11 @@ def recentre(
         if not isinstance(found, np.ndarray):
             return found
         moved[output] = found
+        if kind == "ellipsoid":
+            middle = ellipsoid_centre(slabs, output, found, effort.seconds_left)
+            effort.centres += 1
+            effort.fallbacks += middle is None
+            moved[output] = found if middle is None else middle
     return moved
 
 

@@ -38,10 +38,10 @@ class Slabs:
         """Return the share of the gap that a matrix row needs to hold every sample."""
         return needed_share(self.x, self.y, self.inner, self.gap, output, point)
 
-    def accepted(self, output: int, point: Floats) -> Floats | None:
+    def accepted(self, output: int, point: Floats, share: float = ACCEPTED_SHARE) -> Floats | None:
         """Return the point, moved into the box, if it then lies well inside the "yes" tubes."""
         boxed = np.minimum(np.maximum(point, -self.gamma), self.gamma)
-        return boxed if self.share(output, boxed) <= ACCEPTED_SHARE else None
+        return boxed if self.share(output, boxed) <= share else None
 
     def refuted(self, output: int, weights: Floats) -> Empty | None:
         """Return the proof, if `weights` is a Farkas vector for this output."""
