@@ -14,6 +14,8 @@ GAP_STEPS = 3.5
 BURST_STEPS = 16
 # A step that is stamped shorter than this share of dt is misdated, and is taken as whole.
 SHORTEST_SHARE = 0.25
+# The stamps must smooth the changes by more than rounding does to be followed.
+LEAST_GAIN = 1e-3
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Timing:
         dt = median if median > period / 2 else period
         longest = max(GAP_STEPS * dt, 1.5 * float(np.percentile(elapsed, 90)))
         even, stamped = cls(dt, longest, False), cls(dt, longest, True)
-        return stamped if stamped._roughness(steps) < even._roughness(steps) else even
+        gain = even._roughness(steps) - stamped._roughness(steps)
+        return stamped if gain > LEAST_GAIN else even
 
     def gaps(self, steps: Steps) -> Bools:
         """Mark the steps that span a gap in the data."""

@@ -1,0 +1,162 @@
+"""The mode filter: a hidden Markov model that says which mode each step was in.
+
+A step's evidence for mode j is a Student-t density of its residual under that mode's dynamics,
+times a Student-t density of where the step ended, each raised to a weight.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+
+from reno_ros.arrays import Bools, Floats
+from reno_ros.signals.pairs import Pairs
+from reno_ros.switched.regression import apply_affine, inverse
+
+# Standardised residuals are capped here, so that squares and products stay finite.
+_LARGEST_SQUARE = 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class ModeFilter:
+    """All in the channels' own units. A scale of 0 marks a channel that is ignored.
+
+    `dynamics` (modes, states, columns) maps [x, u, 1] to the change, whose residual has the scale
+    `noise` (modes, states). `centres` and `spreads` (modes, states + inputs) place [x⁺, u].
+    `tails` are degrees of freedom. `stay` is the probability that a mode lasts one more step.
+    `active` is false for a mode that is no longer in use, and keeps only its number.
+    """
+
+    dynamics: Floats
+    noise: Floats
+    centres: Floats
+    spreads: Floats
+    active: Bools
+    noise_tails: float
+    noise_weight: float
+    place_tails: float
+    place_weight: float
+    stay: float
+
+    @property
+    def modes(self) -> int:
+        """The number of modes."""
+        return len(self.dynamics)
+
+    def evidence(self, pairs: Pairs) -> Floats:
+        """Return each pair's log-likelihood under each mode, as (pairs, modes)."""
+        return self.weigh(pairs.changes, apply_affine(self.dynamics, pairs.points), pairs.points)[0]
+
+    def weigh(self, changes: Floats, predicted: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """Return the log-likelihoods, and the squared sizes of the standardised residuals."""
+        noise_precision, place_precision, constants = self._precisions
+        return _evidence(
+            np.ascontiguousarray(changes),
+            predicted,
+            np.ascontiguousarray(points),
+            noise_precision,
+            self.centres,
+            place_precision,
+            constants,
+            np.array([self.noise_tails, self.noise_weight, self.place_tails, self.place_weight]),
+        )
+
+    def follow(self, evidence: Floats, starts: Bools, belief: Floats | None = None) -> Floats:
+        """Return the modes' probabilities after each step, from that step and earlier ones only."""
+        start = np.full(self.modes, 1 / self.modes) if belief is None else belief
+        return _forward(evidence, starts, start, self.stay)[0]
+
+    def smooth(self, evidence: Floats, starts: Bools) -> tuple[Floats, float]:
+        """Return the modes' probabilities given all steps, and the log-likelihood of the steps."""
+        beliefs, total = _forward(evidence, starts, np.full(self.modes, 1 / self.modes), self.stay)
+        _backward(beliefs, starts, self.stay)
+        return beliefs, total
+
+    @cached_property
+    def _precisions(self) -> tuple[Floats, Floats, Floats]:
+        def log_sizes(scales: Floats) -> Floats:
+            return np.log(np.where(scales > 0, scales, 1)).sum(axis=1)
+
+        constants = -self.noise_weight * log_sizes(self.noise)
+        constants -= self.place_weight * log_sizes(self.spreads)
+        return inverse(self.noise), inverse(self.spreads), np.where(self.active, constants, -np.inf)
+
+
+@njit(cache=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
+def _evidence(
+    changes: Floats,
+    predicted: Floats,
+    points: Floats,
+    noise_precision: Floats,
+    centres: Floats,
+    place_precision: Floats,
+    constants: Floats,
+    recipe: Floats,
+) -> tuple[Floats, Floats]:
+    noise_tails, noise_weight, place_tails, place_weight = recipe
+    count, modes, states = predicted.shape
+    evidence, squares = np.empty((count, modes)), np.empty((count, modes))
+    noise_power = noise_weight * (noise_tails + np.count_nonzero(noise_precision[0])) / 2
+    for row in range(count):
+        for mode in range(modes):
+            square = 0.0
+            for i in range(states):
+                residual = (changes[row, i] - predicted[row, mode, i]) * noise_precision[mode, i]
+                square += residual * residual
+            square = square if square < _LARGEST_SQUARE else _LARGEST_SQUARE
+            squares[row, mode] = square
+            total = constants[mode] - noise_power * np.log(1 + square / noise_tails)
+            if place_weight > 0:
+                # One logarithm of a product is far cheaper than a sum of logarithms.
+                product, logarithm = 1.0, 0.0
+                for i in range(points.shape[1]):
+                    place = points[row, i] + (changes[row, i] if i < states else 0.0)
+                    square = ((place - centres[mode, i]) * place_precision[mode, i]) ** 2
+                    square = square if square < _LARGEST_SQUARE else _LARGEST_SQUARE
+                    product *= 1 + square / place_tails
+                    if product > 1e200:
+                        product, logarithm = 1.0, logarithm + np.log(product)
+                total -= place_weight * (place_tails + 1) / 2 * (logarithm + np.log(product))
+            evidence[row, mode] = total
+    return evidence, squares
+
+
+@njit(cache=True, error_model="numpy")
+def _forward(evidence: Floats, starts: Bools, first: Floats, stay: float) -> tuple[Floats, float]:
+    count, modes = evidence.shape
+    move = (1 - stay) / max(modes - 1, 1)
+    beliefs = np.empty((count, modes))
+    total = 0.0
+    for row in range(count):
+        best = -np.inf
+        for mode in range(modes):
+            best = max(best, evidence[row, mode])
+        mass = 0.0
+        for mode in range(modes):
+            before = beliefs[row - 1, mode] if row else first[mode]
+            prior = 1 / modes if starts[row] else move + (stay - move) * before
+            gap = evidence[row, mode] - best
+            beliefs[row, mode] = prior if gap == 0 else prior * np.exp(gap) if gap > -200 else 0.0
+            mass += beliefs[row, mode]
+        for mode in range(modes):
+            beliefs[row, mode] /= mass
+        total += best + (np.log(mass) if modes > 1 else 0.0)
+    return beliefs, total
+
+
+@njit(cache=True, error_model="numpy")
+def _backward(beliefs: Floats, starts: Bools, stay: float) -> None:
+    """Turn filtered probabilities into smoothed ones, in place."""
+    count, modes = beliefs.shape
+    move = (1 - stay) / max(modes - 1, 1)
+    ratios = np.empty(modes)
+    for row in range(count - 2, -1, -1):
+        if starts[row + 1]:
+            continue
+        total = 0.0
+        for mode in range(modes):
+            ratios[mode] = beliefs[row + 1, mode] / (move + (stay - move) * beliefs[row, mode])
+            total += ratios[mode]
+        for mode in range(modes):
+            beliefs[row, mode] *= move * total + (stay - move) * ratios[mode]

@@ -1,0 +1,89 @@
+"""Grows a mixture one mode at a time. EM from a random start rarely finds the contacts."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from reno_ros.arrays import Bools, Floats
+from reno_ros.switched.mixture import Mixture, MixtureFitter
+from reno_ros.switched.regression import inverse
+
+# Each candidate gets a few iterations, and the best few are finished.
+TRIAL_ITERATIONS = 4
+FINAL_ITERATIONS = 15
+FINALISTS = 2
+# Residuals are averaged over this many steps before a split, since modes dwell.
+_SMOOTHING = 5
+_LEAST_TO_SPLIT = 20
+
+
+def single(fitter: MixtureFitter) -> Mixture:
+    """Fit one mode."""
+    return fitter.fit(np.ones((len(fitter.pairs), 1)), TRIAL_ITERATIONS)
+
+
+def grow(fitter: MixtureFitter, mixture: Mixture) -> Mixture:
+    """Add the mode that helps most. Each split is tried on its own mode's pairs alone."""
+    labels, trials = mixture.labels, []
+    for mode in range(mixture.modes):
+        own = labels == mode
+        if own.sum() < _LEAST_TO_SPLIT and mode != np.bincount(labels).argmax():
+            continue
+        part = MixtureFitter(fitter.regression, fitter.recipe, own)
+        whole = single(part)
+        for feature in _features(part, whole):
+            halves = part.fit(np.eye(2)[_otsu(feature).astype(int)], TRIAL_ITERATIONS)
+            trials.append((halves.likelihood - whole.likelihood, mode, halves.shares))
+    starts = []
+    for _, mode, halves_shares in sorted(trials, key=lambda trial: -trial[0])[:FINALISTS]:
+        shares = np.eye(mixture.modes + 1)[labels]
+        shares[np.ix_(labels == mode, [mode, mixture.modes])] = halves_shares
+        starts.append(shares)
+    return likeliest(fitter.fit(shares, FINAL_ITERATIONS) for shares in starts)
+
+
+def shrink(fitter: MixtureFitter, mixture: Mixture) -> Mixture:
+    """Merge the two modes that cost least. That often undoes a poor early split."""
+    trials = []
+    for kept, dropped in combinations(range(mixture.modes), 2):
+        shares = mixture.shares.copy()
+        shares[:, kept] += shares[:, dropped]
+        trials.append(fitter.fit(np.delete(shares, dropped, axis=1), 2))
+    return fitter.fit(likeliest(trials).shares, FINAL_ITERATIONS)
+
+
+def likeliest(mixtures: Iterable[Mixture]) -> Mixture:
+    """Return the mixture that explains the pairs best."""
+    return max(mixtures, key=lambda mixture: mixture.likelihood)
+
+
+def _features(part: MixtureFitter, whole: Mixture) -> Iterator[Floats]:
+    """Yield the quantities, one value a pair, along which a mode may be two."""
+    weights = part.regression.standardiser.from_raw(whole.filter.dynamics[0])
+    residuals = (part.pairs.changes - part.regressors @ weights.T) * inverse(whole.filter.noise[0])
+    points = part.regressors[:, :-1]
+    energy = uniform_filter1d((residuals**2).sum(axis=1), _SMOOTHING)
+    yield np.log(np.maximum(energy, 0) + 1e-9)
+    yield _principal(uniform_filter1d(residuals, _SMOOTHING, axis=0))
+    yield _principal(points)
+    yield np.log(np.linalg.norm(points - np.median(points, axis=0), axis=1) + 1e-9)
+    firsts = np.flatnonzero(part.pairs.starts)
+    if len(firsts) > 1:
+        lengths = np.diff(firsts, append=len(points))
+        means = np.add.reduceat(points, firsts) / lengths[:, None]
+        yield _principal(np.repeat(means, lengths, axis=0))
+
+
+def _principal(rows: Floats) -> Floats:
+    centred = rows - rows.mean(axis=0)
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
+
+
+def _otsu(values: Floats) -> Bools:
+    """Split at the threshold that leaves the least variance within the two sides."""
+    ordered = np.sort(values)
+    below = np.arange(1, len(values))
+    sums = np.cumsum(ordered - ordered.mean())[:-1]
+    return values > ordered[np.argmax(sums**2 / (below * (len(values) - below)))]

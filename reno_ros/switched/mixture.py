@@ -1,0 +1,149 @@
+"""Fits the mode filter to pairs by expectation–maximisation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.switched.filter import ModeFilter
+from reno_ros.switched.regression import Regression, apply_affine, solve_ridge
+
+# A pair has no say in a mode that it belongs to with less than this probability.
+_LEAST_SHARE = 1e-3
+# The fit has settled when an iteration adds less than this to the log-likelihood of a pair.
+_SETTLED = 1e-3
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The filter's fixed constants. Floors are added to variances, as shares of a channel's own.
+
+    With `shares_noise`, all modes have one noise scale, and its floor is relative to the one-mode
+    residual. Otherwise each has its own, with a floor relative to the change itself.
+    """
+
+    name: str
+    noise_tails: float
+    noise_weight: float
+    noise_floor: float
+    shares_noise: bool
+    place_tails: float
+    place_weight: float
+    place_floor: float
+    stay: float
+    ridge: float
+
+
+# For data in which modes differ plainly in their dynamics, as in simulation.
+SHARP = Recipe("sharp", 1e4, 1.0, 0.01, False, 4.0, 0.0, 0.3, 0.98, 1e-3)
+# For noisy data, in which a mode shows mostly in where the robot is and how it moves.
+SOFT = Recipe("soft", 2.0, 0.6, 0.25, True, 4.0, 1.0, 0.3, 0.95, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """A fitted filter. `shares` (pairs, modes) are the smoothed probabilities.
+
+    `variance` (states,) is the mean square residual, each pair taken in its own mode.
+    """
+
+    filter: ModeFilter
+    shares: Floats
+    likelihood: float
+    variance: Floats
+
+    @property
+    def modes(self) -> int:
+        """The number of modes."""
+        return self.filter.modes
+
+    @property
+    def labels(self) -> Ints:
+        """Each pair's likeliest mode."""
+        return self.shares.argmax(axis=1)
+
+
+class MixtureFitter:
+    """Fits mixtures to a regression's pairs, or to those that `keep` marks."""
+
+    def __init__(self, regression: Regression, recipe: Recipe, keep: Bools | None = None) -> None:
+        self.regression, self.recipe = regression, recipe
+        keep = np.ones(len(regression.pairs), bool) if keep is None else keep
+        self.pairs = regression.pairs.where(keep)
+        self.regressors, self.residuals = regression.regressors[keep], regression.residuals[keep]
+        self._places = self.pairs.points.copy()
+        self._places[:, : self.pairs.states] += self.pairs.changes
+        change_variance = regression.change_spread**2
+        scale = regression.residuals.var(axis=0) if recipe.shares_noise else change_variance
+        # A channel that the model predicts exactly must not be judged by its rounding errors.
+        self._noise_floor = recipe.noise_floor * np.maximum(scale, 1e-10 * change_variance)
+        self._place_floor = recipe.place_floor * regression.standardiser.spread**2
+
+    def fit(self, shares: Floats, iterations: int) -> Mixture:
+        """Improve on a first assignment of the pairs to modes, given as (pairs, modes)."""
+        recipe, pairs = self.recipe, self.pairs
+        trust = np.ones_like(shares)
+        mode_filter, likelihood = None, -np.inf
+        for _ in range(iterations):
+            mode_filter, variance = self._maximise(shares, trust, mode_filter)
+            predicted = apply_affine(mode_filter.dynamics, pairs.points)
+            evidence, squares = mode_filter.weigh(pairs.changes, predicted, pairs.points)
+            trust = (recipe.noise_tails + pairs.states) / (recipe.noise_tails + squares)
+            before = likelihood
+            shares, likelihood = mode_filter.smooth(evidence, pairs.starts)
+            if abs(likelihood - before) < _SETTLED * len(pairs):
+                break
+        assert mode_filter is not None
+        return Mixture(mode_filter, shares, likelihood, variance)
+
+    def _maximise(
+        self, shares: Floats, trust: Floats, last: ModeFilter | None
+    ) -> tuple[ModeFilter, Floats]:
+        """`trust` is the weight that heavy tails give a pair: less, the further out it lies."""
+        recipe, modes = self.recipe, shares.shape[1]
+        corrections = np.empty((modes, *self.regression.overall.shape))
+        squares = np.empty((modes, self.pairs.states))
+        centres, spreads = np.zeros((2, modes, self._places.shape[1]))
+        counts = shares.sum(axis=0) + 1e-9
+        for mode in range(modes):
+            rows = np.flatnonzero(shares[:, mode] > _LEAST_SHARE)
+            weights = shares[rows, mode]
+            roots = np.sqrt(weights * trust[rows, mode])[:, None]
+            regressors = self.regressors.take(rows, axis=0) * roots
+            residuals = self.residuals.take(rows, axis=0) * roots
+            cross = regressors.T @ residuals
+            corrections[mode] = solve_ridge(regressors.T @ regressors, cross, recipe.ridge)
+            explained = (corrections[mode] * (cross.T + recipe.ridge * corrections[mode])).sum(1)
+            squares[mode] = np.maximum(np.einsum("ij,ij->j", residuals, residuals) - explained, 0)
+            if recipe.place_weight:
+                centres[mode], spreads[mode] = self._place(rows, weights, last, mode)
+        variance = squares.sum(axis=0) / counts.sum()
+        noise = np.tile(variance, (modes, 1)) if recipe.shares_noise else squares / counts[:, None]
+        mode_filter = ModeFilter(
+            self.regression.standardiser.to_raw(self.regression.overall + corrections),
+            np.sqrt(noise + self._noise_floor),
+            centres,
+            spreads,
+            np.ones(modes, bool),
+            recipe.noise_tails,
+            recipe.noise_weight,
+            recipe.place_tails,
+            recipe.place_weight,
+            recipe.stay,
+        )
+        return mode_filter, variance
+
+    def _place(
+        self, rows: Ints, shares: Floats, last: ModeFilter | None, mode: int
+    ) -> tuple[Floats, Floats]:
+        """Take one step of the Student-t estimates of a mode's centre and spread."""
+        start = self.regression.standardiser.mean if last is None else last.centres[mode]
+        offsets = self._places.take(rows, axis=0) - start
+        squares, trust = offsets**2, np.ones_like(offsets)
+        if last is not None:
+            tails, variance = self.recipe.place_tails, last.spreads[mode] ** 2 + 1e-300
+            trust = (tails + 1) * variance / (tails * variance + squares)
+        mass = shares @ trust + 1e-9
+        shift = shares @ (trust * offsets) / mass
+        scatter = np.maximum(shares @ (trust * squares) - mass * shift**2, 0) / (shares.sum() + 1e-9)
+        return start + shift, np.sqrt(scatter + self._place_floor) * (self._place_floor > 0)

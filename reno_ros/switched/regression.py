@@ -1,0 +1,86 @@
+"""Weighted least squares from points to changes, whatever the channels' units and offsets."""
+
+from functools import cached_property
+
+import numpy as np
+
+from reno_ros.arrays import Floats
+from reno_ros.signals.pairs import Pairs
+
+# In standardised units. It settles directions that the data never excited, and biases no other.
+RIDGE = 1e-6
+# A channel that varies by less than this share of its size holds only rounding error.
+_ROUNDING = 1e-12
+
+
+class Standardiser:
+    """Maps points to columns of mean 0 and deviation 1, with a last column of ones.
+
+    `inverse_spread` is 0 for a constant channel, which then has no part in any fit.
+    """
+
+    def __init__(self, points: Floats) -> None:
+        self.mean = points.mean(axis=0)
+        self.spread = points.std(axis=0)
+        self.spread[self.spread <= _ROUNDING * np.abs(self.mean)] = 0
+        self.inverse_spread = inverse(self.spread)
+
+    def __call__(self, points: Floats) -> Floats:
+        columns = np.ones((len(points), points.shape[1] + 1))
+        np.multiply(points - self.mean, self.inverse_spread, out=columns[:, :-1])
+        return columns
+
+    def to_raw(self, weights: Floats) -> Floats:
+        """Convert weights (..., columns) on standardised points to weights on [point, 1]."""
+        slopes = weights[..., :-1] * self.inverse_spread
+        return np.concatenate([slopes, (weights[..., -1] - slopes @ self.mean)[..., None]], axis=-1)
+
+    def from_raw(self, weights: Floats) -> Floats:
+        """The inverse of `to_raw`."""
+        slopes = weights[..., :-1]
+        offsets = weights[..., -1] + slopes @ self.mean
+        return np.concatenate([slopes * self.spread, offsets[..., None]], axis=-1)
+
+
+class Regression:
+    """Pairs prepared for many fits. Each fit is a correction to the one-mode model, `overall`.
+
+    Weights are (states, columns), on the standardised `regressors`.
+    """
+
+    def __init__(self, pairs: Pairs) -> None:
+        self.pairs = pairs
+        self.standardiser = Standardiser(pairs.points)
+        self.regressors = self.standardiser(pairs.points)
+        gram = self.regressors.T @ self.regressors
+        self.overall = solve_ridge(gram, self.regressors.T @ pairs.changes)
+        self.residuals = pairs.changes - self.regressors @ self.overall.T
+
+    @cached_property
+    def change_spread(self) -> Floats:
+        """The root mean square of each channel's change about its mean."""
+        return self.pairs.changes.std(axis=0)
+
+    def moments(self, rows: np.ndarray) -> tuple[Floats, Floats]:
+        """Return ZᵀZ and ZᵀR over some rows, for regressors Z and one-mode residuals R."""
+        regressors = self.regressors[rows]
+        return regressors.T @ regressors, regressors.T @ self.residuals[rows]
+
+
+def solve_ridge(gram: Floats, cross: Floats, ridge: float | Floats = RIDGE) -> Floats:
+    """Return the weights (..., outputs, columns) of (gram + ridge·I) Wᵀ = cross."""
+    return np.swapaxes(np.linalg.solve(gram + ridge * np.eye(gram.shape[-1]), cross), -1, -2)
+
+
+def apply_affine(weights: Floats, points: Floats) -> Floats:
+    """Return weights (modes, outputs, columns) times each [point, 1]: (points, modes, outputs)."""
+    modes, outputs, columns = weights.shape
+    flat = weights.reshape(modes * outputs, columns)
+    products = points @ flat[:, :-1].T
+    products += flat[:, -1]
+    return products.reshape(len(points), modes, outputs)
+
+
+def inverse(scales: Floats) -> Floats:
+    """Return 1 / scale, and 0 where the scale is 0."""
+    return np.divide(1.0, scales, out=np.zeros_like(scales), where=scales > 0)
