@@ -11,6 +11,9 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from benchmarks.solver.systems import EPS, GAMMA, TAU
 
+# No system is drawn from this seed, or the first start would be its true matrices.
+_START_SEED = 2**40
+
 
 def widths(x, eps):
     return eps * np.abs(x).max(axis=1) + TAU
@@ -100,7 +103,7 @@ def k_linreg(x, y, modes, seconds, subsample=None):
     With `subsample`, it iterates on that many samples for each regressor and mode, and looks at
     all of them only once those fit.
     """
-    deadline, random = time.process_time() + seconds, np.random.default_rng(0)
+    deadline, random = time.process_time() + seconds, np.random.default_rng(_START_SEED)
     everything = x, y, widths(x, EPS[1])
     while time.process_time() < deadline:
         part = everything

@@ -7,13 +7,14 @@ import numpy as np
 
 from reno_ros.arrays import Floats, Ints
 from reno_ros.solver.dwell import cheapest_labels
-from reno_ros.solver.kernels import fill_misfits, fill_nearest
+from reno_ros.solver.kernels import fill_misfits
 from reno_ros.solver.problem import LEFT_OUT, Problem
 from reno_ros.solver.proof import Choice
 from reno_ros.solver.window import Window
 
 # A hair inside the "yes" tube, so that the rounding of the tube's own width cannot matter.
 FIT_SHARE = 1 - 1e-9
+_NO_TABLE = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +37,23 @@ class Coverage:
         self._dwell = problem.dwell
         self._last: Fit | None = None
 
-    def nearest(self, matrices: Floats, rows: Ints) -> tuple[Ints, Floats]:
-        """Return the best mode and its misfit for each of the window's `rows`."""
+    def nearest(
+        self, matrices: Floats, rows: Ints, cutoff: float = np.inf, table: Floats = _NO_TABLE
+    ) -> tuple[Ints, Floats]:
+        """Return the best mode and its misfit for each of `rows`, exact up to `cutoff`."""
         window, tube = self.window, self.tube
         labels, misfits = np.empty(len(rows), np.int64), np.empty(len(rows))
-        fill_nearest(
+        fill_misfits(
             window.x, window.y, window.hints, rows, matrices, tube.relative, tube.absolute,
-            labels, misfits,
+            cutoff, labels, misfits, table,
         )  # fmt: skip
         return labels, misfits
 
-    def misfits(self, matrices: Floats, rows: Ints) -> Floats:
-        """Return the misfit of each of the window's `rows` in each mode."""
-        window, tube = self.window, self.tube
-        misfits = np.empty((len(rows), len(matrices)))
-        fill_misfits(window.x, window.y, rows, matrices, tube.relative, tube.absolute, misfits)
-        return misfits
+    def misfits(self, matrices: Floats, rows: Ints, cutoff: float = np.inf) -> Floats:
+        """Return the misfit of each of the window's `rows` in each mode, exact up to `cutoff`."""
+        table = np.empty((len(rows), len(matrices)))
+        self.nearest(matrices, rows, cutoff, table)
+        return table
 
     def measure(self, matrices: Floats, choices: Sequence[Choice] = ()) -> Fit:
         """Label every live sample. Under a dwell time, the labels agree with `choices`."""
@@ -77,14 +79,17 @@ class Coverage:
             # The extra entry is the one that LEFT_OUT indexes.
             is_stale = np.append((matrices != last.matrices).any(axis=(1, 2)), True)
             rows = np.concatenate([np.flatnonzero(is_stale[known]), rows])
-        nearest, misfits = self.nearest(matrices, rows)
-        labels[rows] = np.where(misfits <= 1, nearest, LEFT_OUT)
+        nearest, misfits = self.nearest(matrices, rows, cutoff=1.0)
+        nearest[misfits > 1] = LEFT_OUT
+        if not len(known):
+            return nearest
+        labels[rows] = nearest
         return labels
 
     def _dwelling(self, matrices: Floats, choices: Sequence[Choice]) -> Ints:
         count, first = len(self.window), self.window.first
         rows = np.arange(count)
-        misfits = self.misfits(matrices, rows)
+        misfits = self.misfits(matrices, rows, cutoff=1.0)
         # One miss outweighs all closeness of fit, and one broken choice outweighs all misses.
         costs = np.where(misfits <= 1, misfits / (2 * count), 1.0)
         for start, stop, mode in choices:

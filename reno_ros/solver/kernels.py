@@ -13,49 +13,49 @@ from reno_ros.arrays import Floats, Ints
 ROUNDING = float(np.finfo(np.float64).eps)
 # Makes 0 ÷ 0 a fit and anything else ÷ 0 a miss, in a tube of no width.
 _TINY = 1e-300
+# Samples that are transposed at once, so that the inner loops run across them in the cache.
+# Not a power of two, whose rows would all compete for the same cache sets.
+_BLOCK = 504
 # Lets sums be vectorised, without the fast-math flags that assume away infinities.
 kernel = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy", nogil=True)
 
 
 @kernel
-def _reach(x: Floats, sample: int, relative: float) -> float:
-    largest = 0.0
-    for column in range(x.shape[1]):
-        size = abs(x[sample, column])
-        largest = size if size > largest else largest
-    return relative * largest + _TINY
+def _transpose(table: Floats, rows: Ints, block: Floats) -> None:
+    """Copy `rows` into the columns of `block`, as far as both have room."""
+    for column in range(min(table.shape[1], len(block))):
+        for t in range(len(rows)):
+            block[column, t] = table[np.uint64(rows[t]), column]
 
 
 @kernel
-def _misfit(
-    x: Floats,
-    y: Floats,
-    sample: int,
-    matrices: Floats,
-    mode: int,
-    reach: float,
-    absolute: Floats,
-    cutoff: float,
-) -> float:
-    """Return the misfit, or any value above `cutoff` once it is known to exceed that."""
-    worst = 0.0
-    rounding = ROUNDING * (x.shape[1] + 2)
-    for output in range(y.shape[1]):
-        predicted, magnitude = 0.0, 0.0
-        for column in range(x.shape[1]):
-            term = matrices[mode, output, column] * x[sample, column]
-            predicted += term
-            magnitude += abs(term)
-        error = abs(y[sample, output] - predicted) + rounding * magnitude
-        misfit = error / (reach + absolute[output])
-        worst = misfit if misfit > worst else worst
-        if worst > cutoff:
-            break
-    return worst
+def _fill_worst(
+    matrix: Floats, absolute: Floats, x: Floats, y: Floats, reach: Floats, sums: Floats
+) -> None:
+    """Write to sums[0] the misfits of transposed samples, over the outputs that `y` has."""
+    count, last = len(reach), matrix.shape[1] - 1
+    rounding = ROUNDING * (last + 3)
+    for t in range(count):
+        sums[0, t] = 0.0
+    for output in range(len(y)):
+        for t in range(count):
+            sums[1, t], sums[2, t] = 0.0, 0.0
+        # Columns go four at a time, which quarters the stores. Beyond the last, x is zero.
+        for k in range(0, last + 1, 4):
+            a, b = matrix[output, k], matrix[output, min(k + 1, last)]
+            c, d = matrix[output, min(k + 2, last)], matrix[output, min(k + 3, last)]
+            for t in range(count):
+                u, v, w, z = a * x[k, t], b * x[k + 1, t], c * x[k + 2, t], d * x[k + 3, t]
+                sums[1, t] += u + v + w + z
+                sums[2, t] += abs(u) + abs(v) + abs(w) + abs(z)
+        floor = absolute[output] + _TINY
+        for t in range(count):
+            misfit = (abs(y[output, t] - sums[1, t]) + rounding * sums[2, t]) / (reach[t] + floor)
+            sums[0, t] = misfit if misfit > sums[0, t] else sums[0, t]
 
 
 @kernel
-def fill_nearest(
+def fill_misfits(
     x: Floats,
     y: Floats,
     hints: Ints,
@@ -63,47 +63,53 @@ def fill_nearest(
     matrices: Floats,
     relative: float,
     absolute: Floats,
+    cutoff: float,
     labels: Ints,
-    misfits: Floats,
+    chosen: Floats,
+    table: Floats,
 ) -> None:
-    """For each of `rows`, write its hinted mode if that fits, else its nearest, and the misfit."""
-    modes = len(matrices)
-    label = 0
-    for position in range(len(rows)):
-        sample = rows[position]
-        reach = _reach(x, sample, relative)
-        is_hinted = hints[sample] >= 0
-        mode = hints[sample] if is_hinted else label
-        # A mode that fits is found after about one output of each other; only a miss needs more.
-        cutoff = 1.0
-        while True:
-            best = np.inf
-            for tried in range(modes):
-                misfit = _misfit(x, y, sample, matrices, mode, reach, absolute, cutoff)
-                if misfit <= cutoff and misfit < best:
-                    best, cutoff, label = misfit, misfit, mode
-                    if is_hinted and tried == 0 and best <= 1.0:
-                        break
-                mode = mode + 1 if mode + 1 < modes else 0
-            if best <= cutoff:
-                break
-            cutoff = np.inf
-        labels[position], misfits[position] = label, best
+    """For each of `rows`, write its hinted mode if that fits, else its nearest, and that misfit.
 
-
-@kernel
-def fill_misfits(
-    x: Floats,
-    y: Floats,
-    rows: Ints,
-    matrices: Floats,
-    relative: float,
-    absolute: Floats,
-    misfits: Floats,
-) -> None:
-    """Write the misfit of each of `rows` in each mode, as (rows, modes)."""
-    for position in range(len(rows)):
-        sample = rows[position]
-        reach = _reach(x, sample, relative)
-        for mode in range(len(matrices)):
-            misfits[position, mode] = _misfit(x, y, sample, matrices, mode, reach, absolute, np.inf)
+    A `table` (rows, modes) that is not empty gets the misfit in every mode. A misfit above
+    `cutoff` may be understated, because the first output alone is enough to dismiss a mode.
+    """
+    modes, outputs, columns = matrices.shape
+    size = min(len(rows), _BLOCK)
+    all_x, first_y = np.zeros((columns + 3, size)), np.zeros((1, size))
+    near_x, near_y = np.zeros((columns + 3, size)), np.zeros((outputs, size))
+    worst, sums, reaches = np.zeros((modes, size)), np.zeros((3, size)), np.zeros((2, size))
+    near, near_rows = rows[:size].copy(), rows[:size].copy()
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        count = len(block)
+        _transpose(x, block, all_x)
+        _transpose(y, block, first_y)
+        reach, near_reach = reaches[0, :count], reaches[1]
+        for column in range(columns):
+            for t in range(count):
+                width = relative * abs(all_x[column, t])
+                reach[t] = width if column == 0 or width > reach[t] else reach[t]
+        for mode in range(modes):
+            _fill_worst(matrices[mode], absolute, all_x, first_y, reach, sums)
+            kept = 0
+            for t in range(count):
+                worst[mode, t] = sums[0, t]
+                near[kept], near_rows[kept], near_reach[kept] = t, block[t], reach[t]
+                kept += sums[0, t] <= cutoff
+            _transpose(x, near_rows[:kept], near_x)
+            _transpose(y, near_rows[:kept], near_y)
+            _fill_worst(matrices[mode], absolute, near_x, near_y, near_reach[:kept], sums)
+            for t in range(kept):
+                worst[mode, near[t]] = sums[0, t]
+        for t in range(count):
+            label, least = 0, worst[0, t]
+            for mode in range(1, modes):
+                is_nearer = worst[mode, t] < least
+                label, least = mode if is_nearer else label, worst[mode, t] if is_nearer else least
+            hint = hints[block[t]]
+            if hint >= 0 and worst[hint, t] <= 1:
+                label, least = hint, worst[hint, t]
+            labels[start + t], chosen[start + t] = label, least
+        for t in range(count if len(table) else 0):
+            for mode in range(modes):
+                table[start + t, mode] = worst[mode, t]

@@ -1,5 +1,7 @@
 """The one place that calls OSQP."""
 
+import threading
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,23 @@ _INFEASIBLE = (
 )
 
 
+class _Workspace:
+    """An OSQP solver for dense programs of one shape, and the program that it now holds."""
+
+    def __init__(self, rows: int, columns: int, settings: dict[str, Any]) -> None:
+        self.solver = osqp.OSQP(algebra="builtin")
+        self.holder: Quadratic | None = None
+        diagonal, ones = sparse.eye(columns, format="csc"), np.ones(rows)
+        dense = sparse.csc_matrix(np.ones((rows, columns)))
+        self.solver.setup(diagonal, np.zeros(columns), dense, -ones, ones, **_SETTINGS, **settings)
+
+
+# Setting OSQP up costs more than a small solve, so each thread reuses its solvers.
+@lru_cache(maxsize=64)
+def _workspace(thread: int, rows: int, columns: int, **settings: Any) -> _Workspace:
+    return _Workspace(rows, columns, settings)
+
+
 class Quadratic:
     """min ½ Σ curvature·z² + linearᵀz subject to lower ≤ constraints·z ≤ upper.
 
@@ -36,20 +55,20 @@ class Quadratic:
     def __init__(
         self, curvature: Floats, linear: Floats, constraints: Floats, **settings: Any
     ) -> None:
-        rows, columns = constraints.shape
-        steps = np.arange(columns + 1, dtype=np.int32)
-        diagonal = sparse.csc_matrix((curvature, steps[:-1], steps), shape=(columns, columns))
-        row_numbers = np.tile(np.arange(rows, dtype=np.int32), columns)
-        dense = sparse.csc_matrix((constraints.ravel("F"), row_numbers, steps * rows))
-        self._solver = osqp.OSQP(algebra="builtin")
-        ones = np.ones(rows)
-        self._solver.setup(diagonal, linear, dense, -ones, ones, **_SETTINGS, **settings)
+        self._terms = {"Px": curvature, "q": linear, "Ax": constraints.ravel("F")}
+        self._workspace = _workspace(threading.get_ident(), *constraints.shape, **settings)
 
     def solve(self, lower: Floats, upper: Floats) -> tuple[Floats | None, Floats]:
         """Return the last iterate (None if it seems infeasible) and the multipliers, unchecked."""
+        solver = self._workspace.solver
+        if self._workspace.holder is not self:
+            self._workspace.holder = self
+            solver.update(**self._terms)
+            # The step size that the last program ended with must not sway this one.
+            solver.update_settings(rho=_SETTINGS["rho"])
         # OSQP takes 1e30 as infinite, and prints an error if that makes the bounds cross.
-        self._solver.update(l=np.clip(lower, -1e30, 1e29), u=np.clip(upper, -1e29, 1e30))
-        answer = self._solver.solve(raise_error=False)
+        solver.update(l=np.clip(lower, -1e30, 1e29), u=np.clip(upper, -1e29, 1e30))
+        answer = solver.solve(raise_error=False)
         if answer.info.status_val in _INFEASIBLE:
             return None, np.array(answer.prim_inf_cert)
         return np.array(answer.x), np.array(answer.y)

@@ -1,16 +1,20 @@
 """Coordinates in which a polytope is round enough for a first-order solver."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from reno_ros.arrays import Floats
 from reno_ros.solver.centres.slabs import TARGET_SHARE, Empty, Slabs
+from reno_ros.solver.kernels import kernel
 
 # Directions weaker than this, against the strongest, are rounding noise.
 RANK_TOLERANCE = 1e-12
 # A solver's multipliers below this share of the largest belong to slack constraints.
 _NEGLIGIBLE_MULTIPLIER = 1e-6
+# A narrower tube counts as none, because squares of samples divided by it could overflow.
+_NO_WIDTH = 1e-80
 
 
 class Bounds(NamedTuple):
@@ -23,16 +27,30 @@ class Bounds(NamedTuple):
     upper: Floats
 
 
+@kernel
 def column_scales(table: Floats) -> Floats:
     """Return each column's largest magnitude, or 1 for a column of zeros."""
-    largest = np.abs(table).max(axis=0)
-    return np.where(largest > 0, largest, 1.0)
+    largest = np.zeros(table.shape[1])
+    for row in range(len(table)):
+        for column in range(len(largest)):
+            largest[column] = max(largest[column], abs(table[row, column]))
+    for column in range(len(largest)):
+        largest[column] += largest[column] == 0
+    return largest
 
 
+@kernel
 def sample_weights(widths: Floats) -> Floats:
-    """Return 1 ÷ each sample's typical width over the outputs, or 0 where a width is 0."""
-    is_open = widths.min(axis=1) > 0
-    return is_open * np.exp(-np.log(np.where(is_open[:, None], widths, 1.0)).mean(axis=1))
+    """Return 1 ÷ the geometric mean of each sample's extreme widths, or 0 where one is 0."""
+    weights = np.zeros(len(widths))
+    for sample in range(len(widths)):
+        narrowest, widest = np.inf, 0.0
+        for output in range(widths.shape[1]):
+            narrowest = min(narrowest, widths[sample, output])
+            widest = max(widest, widths[sample, output])
+        if narrowest > _NO_WIDTH:
+            weights[sample] = 1 / math.sqrt(narrowest * widest)
+    return weights
 
 
 class Whitened:
