@@ -1,0 +1,95 @@
+"""Tight frames of band-limited functions on a box: analysis, synthesis and projection."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reno_ros.arrays import Floats
+from reno_ros.errors import RenoError
+from reno_ros.operators.axes import Axis
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The span of the first `modes[i]` modes of each axis.
+
+    Methods act on an array's last `len(axes)` dimensions. The modes are orthonormal, so the sum
+    of a function's squared coefficients is its mean square.
+    """
+
+    axes: tuple[Axis, ...]
+    modes: Shape
+
+    def __post_init__(self) -> None:
+        if not self.axes or len(self.axes) != len(self.modes) or min(self.modes) < 1:
+            raise RenoError(f"{len(self.axes)} axes cannot have {self.modes} modes")
+        if any(axis.periodic and modes % 2 == 0 for axis, modes in self):
+            raise RenoError("a periodic axis needs an odd number of modes: 1, then cos-sin pairs")
+
+    def __iter__(self) -> "zip[tuple[Axis, int]]":
+        return zip(self.axes, self.modes, strict=True)
+
+    @classmethod
+    def of_grid(cls, axes: Sequence[Axis], shape: Sequence[int]) -> "Frame":
+        """Return the widest frame that a grid determines."""
+        return cls(tuple(axes), tuple(a.capacity(n) for a, n in zip(axes, shape, strict=True)))
+
+    @property
+    def dimensions(self) -> Shape:
+        """The array dimensions that the frame acts on, counted from the end."""
+        return tuple(range(-len(self.axes), 0))
+
+    def narrowed(self, modes: Sequence[int]) -> "Frame":
+        """Return the frame with at most this many modes on each axis."""
+        held = Frame.of_grid([Axis(axis.periodic) for axis in self.axes], modes)
+        return Frame(self.axes, tuple(map(min, self.modes, held.modes)))
+
+    def analyse(self, samples: ArrayLike) -> Floats:
+        """T*: map (..., *grid) samples to (..., *modes) coefficients."""
+        return self._each_axis(samples, Axis.analyse, self.modes)
+
+    def synthesise(self, coefficients: ArrayLike, shape: Sequence[int]) -> Floats:
+        """T: map (..., *modes) coefficients to the function's values on a (..., *shape) grid."""
+        return self._each_axis(coefficients, Axis.synthesise, shape)
+
+    def project(self, samples: ArrayLike, shape: Sequence[int] | None = None) -> Floats:
+        """P = T T*: keep what lies in the band, and sample it on `shape`, or on the same grid."""
+        grid = np.shape(samples)[-len(self.axes) :] if shape is None else shape
+        return self.synthesise(self.analyse(samples), grid)
+
+    def shift(self, coefficients: Floats, offsets: Sequence[float]) -> Floats:
+        """Return the coefficients of f(x − offsets). Bounded axes are left as they are."""
+        for dimension, (axis, modes), offset in zip(self.dimensions, self, offsets, strict=True):
+            if axis.periodic:
+                moved = np.moveaxis(coefficients, dimension, -1)
+                values = moved @ axis.modes_at(axis.points(modes) - offset, modes)
+                coefficients = np.moveaxis(axis.analyse(values, modes), -1, dimension)
+        return coefficients
+
+    def mean_square(self, samples: Floats) -> Floats:
+        """Return the integral of f² over the unit box, by the grid's own quadrature."""
+        total = samples * samples
+        for axis in reversed(self.axes):
+            total = total @ axis.weights(total.shape[-1])
+        return total
+
+    def frequencies(self, extent: Sequence[float]) -> Floats:
+        """Return each mode's |k| as a (*modes) array, in cycles over the longest axis."""
+        each = [a.frequencies(m) * max(extent) / e for (a, m), e in zip(self, extent, strict=True)]
+        return np.sqrt(sum(grid**2 for grid in np.meshgrid(*each, indexing="ij")))
+
+    def _each_axis(
+        self, array: ArrayLike, apply: Callable[[Axis, Floats, int], Floats], sizes: Sequence[int]
+    ) -> Floats:
+        values = np.asarray(array, dtype=float)
+        if values.ndim < len(self.axes) or len(sizes) != len(self.axes):
+            raise RenoError(f"a frame of {len(self.axes)} axes cannot map {values.shape} to {sizes}")
+        steps = zip(self.dimensions, self.axes, sizes, strict=True)
+        # Shrinking first keeps every intermediate no larger than the input or the result.
+        for dimension, axis, size in sorted(steps, key=lambda s: (s[2] / values.shape[s[0]], -s[0])):
+            values = apply(axis, values.swapaxes(dimension, -1), size).swapaxes(dimension, -1)
+        return values

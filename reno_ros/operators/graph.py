@@ -1,0 +1,112 @@
+"""The ONNX graphs that an operator may be: their names, their operations and their sessions."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import onnx
+import onnxruntime
+
+from reno_ros.errors import RenoError
+
+# Pinned, so that a file written with a new onnx still loads in onnxruntime 1.18.
+OPSET, IR_VERSION = 17, 8
+INPUT, PARAMETERS, OUTPUT = "input", "parameters", "output"
+SYNTHESIS, ANALYSIS = "synthesis", "analysis"
+
+POINTWISE = frozenset({"LeakyRelu", "Relu", "Sigmoid", "Softplus", "Tanh"})
+REARRANGING = frozenset({"Concat", "Pad", "Reshape", "Slice", "Transpose"})
+OPERATIONS = POINTWISE | REARRANGING | {"Add", "Div", "MatMul", "Mul", "ReduceL2", "Sub"}
+MAX_NODES = 10_000
+# Values that one sample may make in the whole graph: 1 GB if none were ever freed.
+MAX_GRAPH_VALUES = 1 << 28
+
+
+class GridMatrix(NamedTuple):
+    """A constant that leads onto (synthesis) or off (analysis) one axis of an activation's grid."""
+
+    role: str
+    layer: int
+    axis: int
+    serial: int
+
+    @property
+    def name(self) -> str:
+        """The constant's name in the graph."""
+        return "/".join(map(str, self))
+
+    @classmethod
+    def named(cls, name: str) -> "GridMatrix | None":
+        """Read a constant's name. Return None if it is not a grid matrix."""
+        role, *numbers = name.split("/")
+        if role in (SYNTHESIS, ANALYSIS) and len(numbers) == 3 and all(map(str.isdecimal, numbers)):
+            return cls(role, *map(int, numbers))
+        return None
+
+
+def make_model(
+    nodes: Sequence[onnx.NodeProto],
+    constants: Sequence[onnx.TensorProto],
+    inputs: dict[str, Sequence[int]],
+    outputs: dict[str, Sequence[int]],
+) -> onnx.ModelProto:
+    """Build a model. `inputs` and `outputs` give one sample's shape; the batch is dynamic."""
+    ends = [
+        [
+            onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *shape])
+            for name, shape in shapes.items()
+        ]
+        for shapes in (inputs, outputs)
+    ]
+    return onnx.helper.make_model(
+        onnx.helper.make_graph(nodes, "operator", ends[0], ends[1], constants),
+        opset_imports=[onnx.helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="reno_ros",
+    )
+
+
+def require_plain(model: onnx.ModelProto) -> None:
+    """Raise unless the graph is self-contained arithmetic, which can open no file and no library."""
+    graph = model.graph
+    if model.functions or model.training_info or graph.sparse_initializer:
+        raise RenoError("the graph has functions, training steps or sparse constants")
+    if any(c.external_data or c.data_location != c.DEFAULT for c in graph.initializer):
+        raise RenoError("the graph refers to data in other files")
+    if len(graph.node) > MAX_NODES:
+        raise RenoError(f"the graph has {len(graph.node)} nodes; the limit is {MAX_NODES}")
+    for node in graph.node:
+        fields = {field.name for item in node.attribute for field, _ in item.ListFields()}
+        if node.domain or node.op_type not in OPERATIONS or fields - {"name", "type", "f", "i", "ints"}:
+            raise RenoError(f"the graph uses {node.op_type[:40]!r}, which cannot be certified")
+
+
+def tensor_shapes(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
+    """Return every tensor's shape for a batch of one. Raise if the graph is too large to run."""
+    single = onnx.ModelProto()
+    single.CopyFrom(model)
+    del single.graph.value_info[:]
+    for end in (*single.graph.input, *single.graph.output):
+        end.type.tensor_type.shape.dim[0].dim_value = 1
+    graph = onnx.shape_inference.infer_shapes(single, check_type=True, strict_mode=True).graph
+    shapes = {
+        item.name: tuple(size.dim_value for size in item.type.tensor_type.shape.dim)
+        for item in (*graph.input, *graph.value_info, *graph.output)
+    }
+    sizes = [math.prod(shapes.get(node.output[0]) or [0]) for node in graph.node]
+    if min(sizes) < 1 or sum(sizes) > MAX_GRAPH_VALUES:
+        raise RenoError(f"the graph's tensors must have fixed sizes, {MAX_GRAPH_VALUES} values in all")
+    return shapes | {constant.name: tuple(constant.dims) for constant in graph.initializer}
+
+
+def open_session(model: onnx.ModelProto, threads: int = 1) -> onnxruntime.InferenceSession:
+    """Start a CPU session that leaves idle cores to the controller."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # Errors arrive as exceptions.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
