@@ -6,15 +6,20 @@ from reno_ros.solver.incremental import IncrementalSolver
 from reno_ros.solver.problem import MAX_SAMPLES
 from reno_ros.solver.result import Result
 
+DEFAULT_EPS = (0.01, 0.02)
+DEFAULT_TAU = 1e-3
+DEFAULT_GAMMA = 10.0
+DEFAULT_TIMEOUT = 5.0
+
 
 def solve(
     x: ArrayLike,
     y: ArrayLike,
     modes: int = 3,
-    eps: ArrayLike = (0.01, 0.02),
-    tau: ArrayLike = 1e-3,
-    gamma: float = 10,
-    timeout: float | None = 5,
+    eps: ArrayLike = DEFAULT_EPS,
+    tau: ArrayLike = DEFAULT_TAU,
+    gamma: float = DEFAULT_GAMMA,
+    timeout: float | None = DEFAULT_TIMEOUT,
     *,
     tau_gap: float = 1.0,
     outliers: int = 0,

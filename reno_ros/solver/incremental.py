@@ -1,7 +1,5 @@
 """The solver for a stream: samples arrive and expire, and the search resumes where it was."""
 
-import math
-import time
 from functools import cache
 
 import numpy as np
@@ -18,7 +16,6 @@ from reno_ros.solver.problem import (
     Problem,
     checked_samples,
     finite_array,
-    real_number,
     whole_number,
 )
 from reno_ros.solver.result import Result, Verdict
@@ -94,11 +91,7 @@ class IncrementalSolver:
             raise RenoError("there are no samples to fit")
         outliers = whole_number("outliers", self.outliers, 0, MAX_SAMPLES)
         compile_kernels(self._problem.dwell > 1)
-        effort = Effort()
-        if timeout is not None and not (isinstance(timeout, float) and timeout == math.inf):
-            effort.deadline = time.monotonic() + real_number("timeout", timeout, 0)
-        if max_nodes is not None:
-            effort.max_nodes = whole_number("max_nodes", max_nodes, 0, 2**62)
+        effort = Effort.limited(timeout, max_nodes)
         if self._search is None:
             self._search = Search(self._window, self._problem, self._centre)
         if self._new_guide is not None:
