@@ -265,14 +265,15 @@ def _fits(x: ArrayLike, y: ArrayLike, matrices: ArrayLike, tau: ArrayLike, eps: 
             f"shape {maps.shape} and tau has {len(taus)} values"
         )
     fits = np.empty((len(maps), len(outputs)), bool)
-    step = max(_CHUNK_VALUES // (len(maps) * shape[0]), 64)
+    step = max(_CHUNK_VALUES // sum(shape), 64)
     for start in range(0, len(outputs), step):
         rows = slice(start, start + step)
-        columns = regressors[rows].T.copy()
+        columns, targets = regressors[rows].T.copy(), outputs[rows].T.copy()
         widths = eps * np.abs(columns).max(axis=0) + taus[:, None]
-        residuals = maps @ columns
-        residuals -= outputs[rows].T.copy()
-        fits[:, rows] = (np.abs(residuals, out=residuals) <= widths).all(axis=1)
+        for mode, matrix in enumerate(maps):
+            residuals = matrix @ columns
+            residuals -= targets
+            fits[mode, rows] = (np.abs(residuals, out=residuals) <= widths).all(axis=0)
     return fits
 
 

@@ -1,7 +1,7 @@
 """Which samples a set of matrices explains, retesting only what has changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ FIT_SHARE = 1 - 1e-9
 _NO_TABLE = np.empty((0, 0))
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(NamedTuple):
     """Matrices, and the label of each sample from number `first` on."""
 
     matrices: Floats
@@ -57,9 +56,15 @@ class Coverage:
 
     def measure(self, matrices: Floats, choices: Sequence[Choice] = ()) -> Fit:
         """Label every live sample. Under a dwell time, the labels agree with `choices`."""
-        is_free = self._dwell == 1
-        labels = self._free_labels(matrices) if is_free else self._dwelling(matrices, choices)
-        missed = int(np.count_nonzero(labels == LEFT_OUT))
+        last = self._last
+        if self._dwell > 1:
+            labels = self._dwelling(matrices, choices)
+            missed = _count_missed(labels)
+        elif last is None:
+            labels = self._labels(matrices, np.arange(len(self.window)))
+            missed = _count_missed(labels)
+        else:
+            labels, missed = self._relabelled(matrices, last)
         self._last = fit = Fit(matrices.copy(), labels, self.window.first, missed)
         if self.best is None or missed < self.best.missed:
             self.best = fit
@@ -69,22 +74,25 @@ class Coverage:
         """Label every sample afresh next time."""
         self._last = self.best = None
 
-    def _free_labels(self, matrices: Floats) -> Ints:
-        labels = np.empty(len(self.window), np.int64)
-        last = self._last
-        known = labels[:0] if last is None else last.labels[self.window.first - last.first :]
-        labels[: len(known)] = known
-        rows = np.arange(len(known), len(labels))
-        if last is not None and not np.array_equal(matrices, last.matrices):
-            # The extra entry is the one that LEFT_OUT indexes.
-            is_stale = np.append((matrices != last.matrices).any(axis=(1, 2)), True)
-            rows = np.concatenate([np.flatnonzero(is_stale[known]), rows])
-        nearest, misfits = self.nearest(matrices, rows, cutoff=1.0)
-        nearest[misfits > 1] = LEFT_OUT
-        if not len(known):
-            return nearest
-        labels[rows] = nearest
+    def _labels(self, matrices: Floats, rows: Ints) -> Ints:
+        labels, misfits = self.nearest(matrices, rows, cutoff=1.0)
+        labels[misfits > 1] = LEFT_OUT
         return labels
+
+    def _relabelled(self, matrices: Floats, last: Fit) -> tuple[Ints, int]:
+        """Return the labels and how many are missed, testing only new and stale samples."""
+        expired = self.window.first - last.first
+        known = last.labels[expired:]
+        fresh = self._labels(matrices, np.arange(len(known), len(self.window)))
+        labels = np.concatenate([known, fresh])
+        if matrices.tobytes() == last.matrices.tobytes():
+            still_missed = last.missed and last.missed - _count_missed(last.labels[:expired])
+            return labels, still_missed + _count_missed(fresh)
+        # The extra entry is the one that LEFT_OUT indexes.
+        is_stale = np.append((matrices != last.matrices).any(axis=(1, 2)), True)
+        rows = np.flatnonzero(is_stale[known])
+        labels[rows] = self._labels(matrices, rows)
+        return labels, _count_missed(labels)
 
     def _dwelling(self, matrices: Floats, choices: Sequence[Choice]) -> Ints:
         count, first = len(self.window), self.window.first
@@ -96,3 +104,7 @@ class Coverage:
             costs[start - first : stop - first, np.arange(len(matrices)) != mode] = count + 1
         labels = cheapest_labels(costs, self._dwell)
         return np.where(misfits[rows, labels] <= 1, labels, LEFT_OUT)
+
+
+def _count_missed(labels: Ints) -> int:
+    return int(np.count_nonzero(labels == LEFT_OUT))

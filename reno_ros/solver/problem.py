@@ -1,6 +1,5 @@
 """What is asked: the tubes, the bounds, and the checks on a caller's input."""
 
-import numbers
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +28,9 @@ class Tube:
 
     def widths(self, x: Floats) -> Floats:
         """Return the half-widths at regressors (samples, p), as (samples, d)."""
-        return self.relative * np.abs(x).max(axis=1, keepdims=True) + self.absolute
+        # Transposed, because numpy is slow to reduce along a short last axis.
+        sizes = np.abs(x.T, order="C").max(axis=0) if self.relative else np.zeros(len(x))
+        return self.relative * sizes[:, None] + self.absolute
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ class Problem:
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     """Return `value` if it is an integer from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise RenoError(f"{name} must be a whole number, not {value!r}")
     if not low <= int(value) <= high:
         raise RenoError(f"{name} must be at least {low} and at most {high:,}, not {value}")
@@ -99,8 +100,10 @@ def finite_array(name: str, values: ArrayLike) -> Floats:
         raise RenoError(f"{name} must be a rectangular array of numbers") from error
     if array.dtype.kind not in "biuf":
         raise RenoError(f"{name} must hold real numbers, not {array.dtype}")
-    array = np.require(array, np.float64, ["C", "A", "W"])
-    if array.size and not (array.min() >= -MAX_MAGNITUDE and array.max() <= MAX_MAGNITUDE):
+    if array.dtype != np.float64 or not array.flags.carray:
+        array = np.array(array, np.float64, order="C")
+    # The sum of squares clears nearly every array in one quick pass.
+    if not np.vdot(array, array) <= MAX_MAGNITUDE**2 and not np.abs(array).max() <= MAX_MAGNITUDE:
         where = np.argwhere(~(np.abs(np.atleast_1d(array)) <= MAX_MAGNITUDE))[0].tolist()
         value = np.atleast_1d(array)[tuple(where)]
         place = f" at {where}" if array.ndim else ""

@@ -37,8 +37,7 @@ class Proposer:
         rows = self._subsample(_SHARPENED_PER_COLUMN)
         labels, misfits = self._coverage.nearest(matrices, rows)
         x, y, _ = self._weighted(rows)
-        members = (labels == np.arange(self._modes)[:, None]) & (misfits <= MILD_MISFIT)
-        return _refitted(matrices, x, y, members.astype(float))
+        return _refitted(matrices, x, y, labels, (misfits <= MILD_MISFIT).astype(float))
 
     def gross_share(self, matrices: Floats) -> float:
         """Estimate the share of samples that are far from every mode."""
@@ -53,10 +52,10 @@ class Proposer:
     def _weighted(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
         """Return x and y with each sample divided by its tube, and each output's unit."""
         window = self._coverage.window
-        x = window.x[rows]
+        x, y = window.x.take(rows, axis=0), window.y.take(rows, axis=0)
         widths = self._coverage.tube.widths(x)
         weights = sample_weights(widths)[:, None]
-        return x * weights, window.y[rows] * weights, column_scales(widths * weights)
+        return x * weights, y * weights, column_scales(widths * weights)
 
     def _reseeded(self, matrices: Floats | None, rows: Ints) -> Floats:
         window, modes = self._coverage.window, self._modes
@@ -74,35 +73,42 @@ class Proposer:
         length = min(self._columns + 1, len(window))
         starts = np.minimum(self._random.choice(missed, len(idle)), len(window) - length)
         x, y, _ = self._weighted((starts[:, None] + np.arange(length)).ravel())
-        members = np.repeat(np.eye(len(idle)), length, axis=1)
-        seeded[idle] = _refitted(np.zeros_like(seeded[idle]), x, y, members)
+        seeded[idle] = 0
+        seeded = _refitted(seeded, x, y, np.repeat(idle, length), np.ones(len(x)))
         return seeded
 
     def _regress(self, matrices: Floats, rows: Ints, iterations: int) -> Floats:
         x, y, units = self._weighted(rows)
         y, matrices = y / units, matrices / units[:, None]
-        numbers, floor = np.arange(self._modes)[:, None], y.shape[1]
+        x_rows, y_rows, floor = x.T.copy(), y.T.copy(), y.shape[1]
         previous = np.inf
         for _ in range(iterations):
-            residuals = matrices @ x.T - y.T
+            residuals = matrices @ x_rows
+            residuals -= y_rows
             energies = np.einsum("mds,mds->ms", residuals, residuals)
-            members, energy = energies.argmin(axis=0) == numbers, energies.min(axis=0)
+            labels, energy = energies.argmin(axis=0), energies.min(axis=0)
             logs = np.log(energy + floor)
-            loss = logs.mean()
+            loss = logs.sum() / len(logs)
             if not loss < previous - 1e-3:
                 break
             previous = loss
-            typical = np.exp(members @ logs / np.maximum(members.sum(axis=1), 1))[:, None]
-            matrices = _refitted(matrices, x, y, members * typical / (energy + typical))
+            typical = np.exp(np.bincount(labels, logs) / np.maximum(np.bincount(labels), 1))[labels]
+            matrices = _refitted(matrices, x, y, labels, typical / (energy + typical))
         return matrices * units[:, None]
 
 
-def _refitted(matrices: Floats, x: Floats, y: Floats, weights: Floats) -> Floats:
-    """Return each mode's least-squares fit under `weights` (modes, samples)."""
-    weighted = weights[:, None, :] * x.T
-    grams = weighted @ x
+def _refitted(matrices: Floats, x: Floats, y: Floats, labels: Ints, weights: Floats) -> Floats:
+    """Return each mode's weighted least-squares fit. A mode with no samples keeps its matrix."""
+    modes, outputs, columns = matrices.shape
+    grams, moments = np.zeros((modes, columns, columns)), np.zeros((modes, columns, outputs))
+    for mode in range(modes):
+        own = (labels == mode).nonzero()[0]
+        rows = x.take(own, axis=0)
+        weighted = rows.T * weights[own]
+        grams[mode], moments[mode] = weighted @ rows, weighted @ y.take(own, axis=0)
     diagonals = np.einsum("mcc->mc", grams)
+    is_fitted = diagonals.any(axis=1)[:, None, None]
     diagonals *= 1 + _RIDGE
     diagonals[diagonals < 1e-250] = 1.0
-    fitted = np.linalg.solve(grams, weighted @ y).transpose(0, 2, 1)
-    return np.ascontiguousarray(np.where(weights.sum(axis=1)[:, None, None] > 0, fitted, matrices))
+    fitted = np.linalg.solve(grams, moments).transpose(0, 2, 1)
+    return np.ascontiguousarray(np.where(is_fitted, fitted, matrices))

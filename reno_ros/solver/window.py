@@ -29,21 +29,21 @@ class Window:
 
     def append(self, x: Floats, y: Floats, hints: Ints) -> None:
         """Add samples. The first batch is kept by reference, and never written to."""
-        end = self.end + len(x)
-        live = min(len(self) + len(x), self.capacity)
-        batch: list[np.ndarray] = [part[-live:] for part in (x, y, hints)]
-        count = len(batch[0])
-        if not self._buffers:
-            self._buffers = batch
+        total = len(self.x) + len(x)
+        live = min(total, self.capacity)
+        if len(x) > live:
+            x, y, hints = x[-live:], y[-live:], hints[-live:]
+        if self._buffers and self._stop + len(x) > len(self._buffers[0]):
+            self._reallocate(live - len(x), 2 * live)
+        start, stop = self._stop, self._stop + len(x)
+        if self._buffers:
+            all_x, all_y, all_hints = self._buffers
+            all_x[start:stop], all_y[start:stop], all_hints[start:stop] = x, y, hints
         else:
-            if self._stop + count > len(self._buffers[0]):
-                self._reallocate(live - count, 2 * live)
-            for buffer, part in zip(self._buffers, batch, strict=True):
-                buffer[self._stop : self._stop + count] = part
-        self._stop += count
-        self.first = end - live
-        rows = slice(self._stop - live, self._stop)
-        self.x, self.y, self.hints = (buffer[rows] for buffer in self._buffers)
+            all_x, all_y, all_hints = self._buffers = [x, y, hints]
+        self._stop, rows = stop, slice(stop - live, stop)
+        self.first += total - live
+        self.x, self.y, self.hints = all_x[rows], all_y[rows], all_hints[rows]
 
     def _reallocate(self, kept: int, size: int) -> None:
         for position, old in enumerate(self._buffers):

@@ -6,11 +6,12 @@ import numpy as np
 
 from reno_ros.arrays import Floats
 from reno_ros.solver.centres.quadratic import Quadratic
-from reno_ros.solver.centres.slabs import Empty, Slabs
+from reno_ros.solver.centres.slabs import TARGET_SHARE, WIDE_TARGET_SHARE, Empty, Slabs
 from reno_ros.solver.centres.whitening import Whitened
 
 
 class _Attempt(NamedTuple):
+    share: float
     cost_ratio: float
     accuracy: float
     infeasibility: float
@@ -19,7 +20,10 @@ class _Attempt(NamedTuple):
 
 # The first follows the caller's metric, up to a ratio between the dearest and the cheapest
 # direction that ADMM can bear. The second gives up the metric for the best conditioning.
-_ATTEMPTS = (_Attempt(1e3, 5e-2, 1e-2, 500), _Attempt(1.0, 5e-3, 1e-5, 5000))
+_ATTEMPTS = (
+    _Attempt(TARGET_SHARE, 1e3, 5e-2, 1e-2, 500),
+    _Attempt(WIDE_TARGET_SHARE, 1.0, 5e-3, 1e-5, 5000),
+)
 
 
 class Projection:
@@ -39,8 +43,8 @@ class Projection:
             if boxed not in self._frames:
                 self._frames[boxed] = Whitened(slabs, boxed, self._metric)
             frame = self._frames[boxed]
-            bounds = frame.bounds(output, anchor)
             for attempt in _ATTEMPTS:
+                bounds = frame.bounds(output, anchor, attempt.share)
                 found, multipliers = self._program(frame, attempt).solve(bounds.lower, bounds.upper)
                 if found is not None:
                     point = frame.point(bounds, found)

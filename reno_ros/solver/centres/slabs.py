@@ -11,7 +11,10 @@ from reno_ros.solver.kernels import ROUNDING, kernel
 # Shares of the gap between the "no" tube (0) and the "yes" tube (1). A solver aims at the first
 # and its point is accepted up to the second, so a rough answer is enough either way.
 TARGET_SHARE = 0.2
-ACCEPTED_SHARE = 0.6
+ACCEPTED_SHARE = 0.75
+# The aim of a second try. Where γ is large, rounding eats the margin of a Farkas vector for the
+# first aim; at this one there is either a point, or a vector with more margin.
+WIDE_TARGET_SHARE = 0.65
 
 
 class Empty(NamedTuple):

@@ -76,13 +76,13 @@ class Whitened:
         self.basis = size * left[:, :rank]
         self.to_raw = size * metric @ right[:rank].T / self.strengths
 
-    def bounds(self, output: int, base: Floats) -> Bounds:
+    def bounds(self, output: int, base: Floats, share: float = TARGET_SHARE) -> Bounds:
         """Return one output's target tubes, measured from the matrix row `base`."""
         slabs = self.slabs
         gaps = slabs.gap[:, output] * self.weights
         unit = float(gaps[gaps > 0].min()) if gaps.any() else 1.0
         middle = (slabs.y[:, output] - slabs.x @ base) * self.weights
-        reach = slabs.inner[:, output] * self.weights + TARGET_SHARE * gaps
+        reach = slabs.inner[:, output] * self.weights + share * gaps
         if self.boxed:
             middle = np.concatenate([middle, -base * self.scales])
             reach = np.concatenate([reach, slabs.gamma * self.scales])
