@@ -13,7 +13,7 @@ from reno_ros.signals.timing import Timing
 from reno_ros.solver.incremental import IncrementalSolver
 
 MODES = 2
-NODES = 100
+NODES = 200
 # The share of samples that each output's tube holds under the guide. Every tube is too narrow
 # for the guide as it stands, so that polytopes are nearly empty and hard to decide.
 HELD_SHARES = (0.99, 0.999)
@@ -21,14 +21,11 @@ HELD_SHARES = (0.99, 0.999)
 
 def regression(recordings):
     """Return x = [state, input, 1] and y = the state's change, in the log's own units."""
-    parts = []
-    for recording in recordings:
-        stepper = Stepper(recording.states.shape[1], recording.inputs.shape[1])
-        parts.append(stepper.push(recording.times, recording.states, recording.applied)[1])
-    steps = Steps.join(parts)
+    steps = Steps.join(
+        [Stepper(log.channels).push(log.times, log.states, log.applied)[1] for log in recordings]
+    )
     timing = Timing.measure(steps)
-    pairs, is_whole = Sampling(timing).pairs(clean(steps, timing)[0])
-    pairs = pairs.where(is_whole)
+    pairs = Sampling(timing).whole_pairs(clean(steps, timing)[0])
     return np.column_stack([pairs.points, np.ones(len(pairs))]), pairs.changes
 
 

@@ -9,6 +9,8 @@ from reno_ros.arrays import Floats, Ints
 EPS = (0.01, 0.02)
 TAU = 1e-3
 GAMMA = 10.0
+DWELL = 50
+SWITCHING = {"random": 1, "dwelling": DWELL}
 
 
 class Samples(NamedTuple):

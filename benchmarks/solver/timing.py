@@ -16,9 +16,14 @@ def timed(function, *arguments, **options):
     return time.process_time() - start, result
 
 
-def checked_tree(x, y, modes, seconds, **options):
-    """Our solver in the baselines' form. Its time includes checking its certificate."""
-    result = solve(x, y, modes, EPS, TAU, GAMMA, seconds, **options)
+def tree(x, y, modes, seconds):
+    """Our solver in the baselines' form. It tests a "yes" on every sample itself."""
+    return solve(x, y, modes, EPS, TAU, GAMMA, seconds).verdict
+
+
+def checked_tree(x, y, modes, seconds):
+    """Our solver, and then the independent checker on its certificate."""
+    result = solve(x, y, modes, EPS, TAU, GAMMA, seconds)
     if result.verdict != "unknown":
         verify(result.certificate, x, y)
     return result.verdict
