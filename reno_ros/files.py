@@ -29,6 +29,18 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise RenoError(f"cannot write {path}: {error.strerror or error}") from error
 
 
+def inside(folder: PathLike, name: str) -> Path:
+    """Return the path of a file in `folder`, or raise if the name or a link leads out of it."""
+    try:
+        root = Path(folder).expanduser().resolve()
+        path = (root / name).resolve()
+    except (OSError, ValueError, RuntimeError) as error:
+        raise RenoError(f"{name!r:.200} is not a usable path: {error}") from error
+    if root not in path.parents:
+        raise RenoError(f"{name!r:.200} is not inside the folder {root}")
+    return path
+
+
 def refuse_overwrite(output: PathLike, *inputs: PathLike) -> None:
     """Raise if writing `output` would destroy one of the files that the job reads."""
     if any(Path(output).resolve() == Path(source).resolve() for source in inputs):

@@ -34,6 +34,15 @@ string verdict
 uint32 samples
 uint32 samples_left_out
 
+# True when the verdict is YES, the inputs were excited and held-out rollouts stayed bounded.
+bool fit_for_control
+
+# Why it is not, in words.
+string[] unfit_reasons
+
+# Combinations of channels that the data never varied. The matrices say nothing about them.
+string[] unexcited
+
 # True while the model is not being updated.
 bool frozen
 

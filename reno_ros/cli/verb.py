@@ -31,7 +31,9 @@ def add_settings(parser: argparse.ArgumentParser, settings: type[Settings]) -> N
         if declaration.default not in ((), ""):
             notes.append(f"default {declaration.default}")
         note = "; ".join(filter(None, notes))
-        help_text = (f"{declaration.help} ({note})" if note else declaration.help).replace("%", "%%")
+        help_text = (f"{declaration.help} ({note})" if note else declaration.help).replace(
+            "%", "%%"
+        )
         options: dict[str, Any] = {"default": declaration.default, "help": help_text}
         if declaration.kind is bool:
             parser.add_argument(flag, action=argparse.BooleanOptionalAction, **options)

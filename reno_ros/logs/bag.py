@@ -75,7 +75,9 @@ def _survey(reader: AnyReader, topics: Collection[str]) -> Catalogue:
     for source in reader.connections:
         if source.topic not in topics or source.msgtype not in reader.typestore.types:
             continue
-        for count, (_, _, raw) in enumerate(islice(reader.messages([source]), SURVEYED_JOINT_STATES)):
+        for count, (_, _, raw) in enumerate(
+            islice(reader.messages([source]), SURVEYED_JOINT_STATES)
+        ):
             message = reader.deserialize(raw, source.msgtype)
             if count < SURVEYED_MESSAGES or catalogue.is_new(source.topic, message):
                 catalogue.observe(source.topic, message)

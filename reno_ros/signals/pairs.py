@@ -14,12 +14,14 @@ from reno_ros.signals.timing import Timing
 class Pairs:
     """`points` is (pairs, states + inputs) and `changes` (pairs, states).
 
-    `starts` marks each pair that does not follow on from the one before.
+    `starts` marks each pair that does not follow on from the one before. `lengths` says how many
+    `dt` each step took.
     """
 
     points: Floats
     changes: Floats
     starts: Bools
+    lengths: Floats
 
     def __len__(self) -> int:
         return len(self.points)
@@ -27,7 +29,7 @@ class Pairs:
     def where(self, keep: Bools) -> "Pairs":
         """Keep some pairs. One that follows a dropped pair starts a new run."""
         starts = self.starts | np.concatenate([[True], ~keep[:-1]])[: len(keep)]
-        return Pairs(self.points[keep], self.changes[keep], starts[keep])
+        return Pairs(self.points[keep], self.changes[keep], starts[keep], self.lengths[keep])
 
     @property
     def states(self) -> int:
@@ -57,12 +59,20 @@ class Sampling:
 
     def pairs(self, steps: Steps) -> tuple[Pairs, Bools]:
         """Return one pair a step, and which of them are whole: no gap, and enough history."""
-        timing = self.timing
-        changes, whole = timing.changes(steps), ~timing.gaps(steps)
+        timing, starts = self.timing, steps.starts
+        lengths, whole = timing.lengths(steps), ~timing.gaps(steps)
+        changes = (steps.after - steps.before) / lengths[:, None]
         if not self.rates:
-            return Pairs(steps.points, changes, steps.starts), whole
+            return Pairs(steps.points, changes, starts, lengths), whole
         rates = changes[:, self.rates] / timing.dt
-        follows = ~steps.starts & np.concatenate([[False], whole[:-1]])
-        earlier = np.where(follows[:, None], np.roll(rates, 1, axis=0), rates)
+        earlier = np.where(starts[:, None], rates, np.roll(rates, 1, axis=0))
         points = np.hstack([steps.before, earlier, steps.inputs])
-        return Pairs(points, np.hstack([changes, rates - earlier]), steps.starts), whole & follows
+        follows = ~starts & np.concatenate([[False], whole[:-1]])[: len(steps)]
+        return Pairs(
+            points, np.hstack([changes, rates - earlier]), starts, lengths
+        ), whole & follows
+
+    def whole_pairs(self, steps: Steps) -> Pairs:
+        """Return only the pairs that are whole."""
+        pairs, whole = self.pairs(steps)
+        return pairs.where(whole)

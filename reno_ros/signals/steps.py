@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.signals.channels import Channels
 
 # Drivers repeat a state while they wait for the next. One that stays the same for this long, in
 # seconds and in rows, is a claim that the robot rests, and is judged as a step with no change.
@@ -106,9 +107,9 @@ class Stepper:
     as when a bag loops, and starts a new episode.
     """
 
-    def __init__(self, states: int, inputs: int) -> None:
-        self._state = np.zeros(states)
-        self._input_sum = np.zeros(inputs)
+    def __init__(self, channels: Channels) -> None:
+        self._state = np.zeros(len(channels.state))
+        self._input_sum = np.zeros(len(channels.input))
         self._memory = np.array([np.nan, np.nan, np.nan, 0.0, 0.0, 0.0])
 
     def push(self, times: Floats, states: Floats, applied: Floats) -> tuple[Ints, Steps]:

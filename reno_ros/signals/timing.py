@@ -14,8 +14,8 @@ GAP_STEPS = 3.5
 BURST_STEPS = 16
 # A step that is stamped shorter than this share of dt is misdated, and is taken as whole.
 SHORTEST_SHARE = 0.25
-# The stamps must smooth the changes by more than rounding does to be followed.
-LEAST_GAIN = 1e-3
+# The stamps are followed unless they roughen the changes by more than rounding does.
+MOST_ROUGHENING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Timing:
         dt = median if median > period / 2 else period
         longest = max(GAP_STEPS * dt, 1.5 * float(np.percentile(elapsed, 90)))
         even, stamped = cls(dt, longest, False), cls(dt, longest, True)
-        gain = even._roughness(steps) - stamped._roughness(steps)
-        return stamped if gain > LEAST_GAIN else even
+        roughening = stamped._roughness(steps) - even._roughness(steps)
+        return stamped if roughening < MOST_ROUGHENING else even
 
     def gaps(self, steps: Steps) -> Bools:
         """Mark the steps that span a gap in the data."""
@@ -51,20 +51,13 @@ class Timing:
 
     def lengths(self, steps: Steps) -> Floats:
         """Return each step's length in units of `dt`."""
-        if not self.follows_stamps:
-            return np.ones(len(steps))
-        lengths = steps.elapsed / self.dt
-        lengths[lengths < SHORTEST_SHARE] = 1
-        return lengths
-
-    def changes(self, steps: Steps) -> Floats:
-        """Return x⁺ − x over one `dt`, as (steps, states)."""
-        changes = steps.after - steps.before
-        return changes / self.lengths(steps)[:, None] if self.follows_stamps else changes
+        elapsed = steps.elapsed
+        shortest = SHORTEST_SHARE * self.dt if self.follows_stamps else self.longest_step
+        return np.where(elapsed > shortest, elapsed / self.dt, 1.0)
 
     def _roughness(self, steps: Steps) -> float:
         """How much successive changes differ for their size, free of the channels' units."""
-        changes = self.changes(steps)[~self.gaps(steps)]
+        changes = ((steps.after - steps.before) / self.lengths(steps)[:, None])[~self.gaps(steps)]
         sizes = np.abs(changes).sum(axis=0)
         moving = sizes > 0
         jumps = np.abs(np.diff(changes, axis=0)).sum(axis=0)

@@ -4,13 +4,13 @@ A step's evidence for mode j is a Student-t density of its residual under that m
 times a Student-t density of where the step ended, each raised to a weight.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numba import njit
 
-from reno_ros.arrays import Bools, Floats
+from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.pairs import Pairs
 from reno_ros.switched.regression import apply_affine, inverse
 
@@ -72,6 +72,17 @@ class ModeFilter:
         beliefs, total = _forward(evidence, starts, np.full(self.modes, 1 / self.modes), self.stay)
         _backward(beliefs, starts, self.stay)
         return beliefs, total
+
+    def labels(self, pairs: Pairs) -> Ints:
+        """Return each pair's likeliest mode, given all the pairs."""
+        return self.smooth(self.evidence(pairs), pairs.starts)[0].argmax(axis=1)
+
+    def rearranged(self, sources: Ints, active: Bools) -> "ModeFilter":
+        """Return the filter whose mode i is this one's `sources[i]`."""
+        arrays = ("dynamics", "noise", "centres", "spreads")
+        return replace(
+            self, active=active, **{name: getattr(self, name)[sources] for name in arrays}
+        )
 
     @cached_property
     def _precisions(self) -> tuple[Floats, Floats, Floats]:

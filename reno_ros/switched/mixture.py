@@ -145,5 +145,7 @@ class MixtureFitter:
             trust = (tails + 1) * variance / (tails * variance + squares)
         mass = shares @ trust + 1e-9
         shift = shares @ (trust * offsets) / mass
-        scatter = np.maximum(shares @ (trust * squares) - mass * shift**2, 0) / (shares.sum() + 1e-9)
+        scatter = np.maximum(shares @ (trust * squares) - mass * shift**2, 0) / (
+            shares.sum() + 1e-9
+        )
         return start + shift, np.sqrt(scatter + self._place_floor) * (self._place_floor > 0)

@@ -1,5 +1,7 @@
 """Decides which measured channels need their rate in the state."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats
@@ -18,15 +20,14 @@ VELOCITY_CORRELATION = 0.9
 def missing_rates(steps: Steps, timing: Timing) -> tuple[int, ...]:
     """List the state channels whose next change shows in their last, and not in the state."""
     everything = tuple(range(steps.states))
-    pairs, whole = Sampling(timing, everything).pairs(steps)
-    if whole.sum() < 4 * pairs.points.shape[1]:
+    pairs = Sampling(timing, everything).whole_pairs(steps)
+    if len(pairs) < 4 * pairs.points.shape[1]:
         return ()
-    pairs = pairs.where(whole)
     rates = np.s_[steps.states : 2 * steps.states]
     changes = pairs.changes[:, : steps.states]
     # What the state and input leave unexplained of each change, and of the change before it.
     both = np.hstack([changes, pairs.points[:, rates] * timing.dt])
-    plain = Regression(Pairs(np.delete(pairs.points, rates, axis=1), both, pairs.starts))
+    plain = Regression(replace(pairs, points=np.delete(pairs.points, rates, axis=1), changes=both))
     errors, earlier = np.split(plain.residuals, 2, axis=1)
     slopes = np.stack([_projection(errors, earlier), np.ones(steps.states)])
     before = _typical(errors)
@@ -39,7 +40,7 @@ def missing_rates(steps: Steps, timing: Timing) -> tuple[int, ...]:
 def _are_velocities(pairs: Pairs, states: int) -> Bools:
     changes = pairs.changes[:, :states]
     midpoints = pairs.points[:, :states] + changes / 2
-    standard = [Standardiser(values)(values)[:, :-1] for values in (changes, midpoints)]
+    standard = [Standardiser.of(values)(values)[:, :-1] for values in (changes, midpoints)]
     return (np.abs(standard[0].T @ standard[1]) > VELOCITY_CORRELATION * len(pairs)).any(axis=0)
 
 

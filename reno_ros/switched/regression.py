@@ -1,5 +1,6 @@
 """Weighted least squares from points to changes, whatever the channels' units and offsets."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,17 +14,26 @@ RIDGE = 1e-6
 _ROUNDING = 1e-12
 
 
+@dataclass(frozen=True, eq=False)
 class Standardiser:
     """Maps points to columns of mean 0 and deviation 1, with a last column of ones.
 
-    `inverse_spread` is 0 for a constant channel, which then has no part in any fit.
+    `spread` is 0 for a constant channel, which then has no part in any fit.
     """
 
-    def __init__(self, points: Floats) -> None:
-        self.mean = points.mean(axis=0)
-        self.spread = points.std(axis=0)
-        self.spread[self.spread <= _ROUNDING * np.abs(self.mean)] = 0
-        self.inverse_spread = inverse(self.spread)
+    mean: Floats
+    spread: Floats
+
+    @classmethod
+    def of(cls, points: Floats) -> "Standardiser":
+        """Measure the points' columns."""
+        mean, spread = points.mean(axis=0), points.std(axis=0)
+        return cls(mean, np.where(spread > _ROUNDING * np.abs(mean), spread, 0.0))
+
+    @cached_property
+    def inverse_spread(self) -> Floats:
+        """1 / spread, and 0 for a constant channel."""
+        return inverse(self.spread)
 
     def __call__(self, points: Floats) -> Floats:
         columns = np.ones((len(points), points.shape[1] + 1))
@@ -50,7 +60,7 @@ class Regression:
 
     def __init__(self, pairs: Pairs) -> None:
         self.pairs = pairs
-        self.standardiser = Standardiser(pairs.points)
+        self.standardiser = Standardiser.of(pairs.points)
         self.regressors = self.standardiser(pairs.points)
         gram = self.regressors.T @ self.regressors
         self.overall = solve_ridge(gram, self.regressors.T @ pairs.changes)

@@ -1,0 +1,62 @@
+"""`reno verify MODEL [LOG...]`."""
+
+import argparse
+from pathlib import Path
+
+from reno_ros.cli.verb import Outcome
+from reno_ros.errors import RenoError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the verb's arguments."""
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="A switched model or solver certificate (JSON), an ONNX file, or a shipped model's name.",
+    )
+    parser.add_argument(
+        "logs",
+        metavar="LOG",
+        nargs="*",
+        help="Logs to check a switched model on, or an .npz of x and y for a solver certificate.",
+    )
+
+
+def run(arguments: argparse.Namespace) -> Outcome:
+    """Re-check the certificate of whichever kind the file holds."""
+    path = Path(arguments.model)
+    is_operator = path.suffix.lower() == ".onnx" or not (path.suffix or path.exists())
+    if is_operator:
+        from reno_ros.operators.verification import verify_operator
+
+        if arguments.logs:
+            raise RenoError("an operator is verified from its file alone: give no logs")
+        return Outcome(*verify_operator(arguments.model))
+
+    from reno_ros.solver import checker
+    from reno_ros.switched.model_file import build_model, read_json
+    from reno_ros.switched.verification import verify_model
+
+    content = read_json(path)
+    if isinstance(content, dict) and content.get("format") == checker.FORMAT:
+        claim = checker.verify(content, *_samples(arguments.logs))
+        return Outcome({"holds": True, "verdict": content["verdict"], "claim": claim}, claim)
+    found = verify_model(build_model(content, str(path)), arguments.logs)
+    return Outcome(found.data, "\n".join(found.lines), found.failure)
+
+
+def _samples(paths: list[str]) -> list:
+    import zipfile
+
+    import numpy as np
+
+    parts = []
+    for path in paths:
+        try:
+            with np.lib.npyio.NpzFile(path) as arrays:
+                parts.append((arrays["x"], arrays["y"]))
+        except (KeyError, ValueError, zipfile.BadZipFile) as error:
+            raise RenoError(
+                f"{path} must be an .npz file with the arrays x and y: {error}"
+            ) from error
+    return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]

@@ -1,0 +1,113 @@
+"""Live topics as aligned samples of the channels that a user named."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.node import Node
+
+from reno_ros.errors import RenoError
+from reno_ros.nodes.freshness import Freshness
+from reno_ros.nodes.subscriptions import QUEUE_DEPTH, Callback, Subscriptions
+from reno_ros.signals.alignment import Sample
+from reno_ros.signals.channels import Channels, select
+from reno_ros.signals.messages import stamp_of
+from reno_ros.signals.stream import Catalogue, SampleStream
+
+# A state channel is reported as silent after this many seconds.
+SILENCE = 1.0
+
+
+class Feed:
+    """Calls `on_sample(sample, message, age)` with the message that completed each sample.
+
+    Until `pin`, the chosen channels grow as globs match more, and `on_channels` says so.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        state: Sequence[str],
+        input: Sequence[str],
+        on_channels: Callable[[Channels], None],
+        on_sample: Callable[[Sample, Any, float], None],
+    ) -> None:
+        self._node, self._state, self._input = node, state, input
+        self._on_channels, self._on_sample = on_channels, on_sample
+        self._catalogue = Catalogue()
+        self._stream: SampleStream | None = None
+        self._pinned: Channels | None = None
+        self._fault = "no message has arrived yet"
+        self._early: deque[tuple[str, Any, float, float, float]] = deque(maxlen=QUEUE_DEPTH)
+        self._is_simulated = bool(node.get_parameter("use_sim_time").value)
+        self.subscriptions = Subscriptions(node, [*state, *input], self._callback_for)
+
+    @property
+    def is_flowing(self) -> bool:
+        """Whether every channel has been found."""
+        return self._stream is not None
+
+    def pin(self, channels: Channels) -> None:
+        """Read exactly these channels from now on."""
+        self._pinned = channels
+        if self._stream and self._stream.channels != channels:
+            self._stream = None
+        self._choose()
+
+    def problems(self) -> list[str]:
+        """Say what keeps samples from coming."""
+        if self._stream is None:
+            return self.subscriptions.problems or [self._fault]
+        state = self._stream.channels.state
+        silent = [
+            name for name in self._stream.silent_since(self._now() - SILENCE) if name in state
+        ]
+        silent += [name for name in self._stream.silent_since(0) if name not in silent]
+        missing = [f"no finite value is arriving for {', '.join(silent)}"] if silent else []
+        return [*self.subscriptions.problems, *missing, *filter(None, [self._fault])]
+
+    def _now(self) -> float:
+        return (
+            self._node.get_clock().now().nanoseconds * 1e-9 if self._is_simulated else time.time()
+        )
+
+    def _callback_for(self, topic: str) -> Callback:
+        freshness = Freshness()
+
+        def receive(message: Any, info: dict[str, Any]) -> None:
+            now, ros_now = time.time(), self._now()
+            arrived = info["received_timestamp"] * 1e-9 or now
+            sent = info["source_timestamp"] * 1e-9 or arrived
+            age = freshness.age(stamp_of(message), ros_now, sent, arrived, now)
+            received = ros_now if self._is_simulated else arrived
+            if self._stream is None or self._catalogue.is_new(topic, message):
+                self._catalogue.observe(topic, message)
+                self._choose()
+            if self._stream is None:
+                self._early.append((topic, message, received, age, now))
+            elif sample := self._stream.push(topic, message, received):
+                self._on_sample(sample, message, age)
+
+        return receive
+
+    def _choose(self) -> None:
+        names = self._catalogue.channels
+        try:
+            if self._pinned:
+                select(self._pinned.all, names)
+            channels = self._pinned or Channels.choose(self._state, self._input, names)
+            is_new = self._stream is None or self._stream.channels != channels
+            stream = SampleStream(channels, self._catalogue) if is_new else None
+            if stream:
+                self._on_channels(channels)
+        except RenoError as error:
+            self._fault = str(error) if names else self._fault
+            return
+        self._fault = ""
+        if stream:
+            self._stream = stream
+            while self._early:
+                topic, message, received, age, when = self._early.popleft()
+                if sample := self._stream.push(topic, message, received):
+                    self._on_sample(sample, message, age + time.time() - when)

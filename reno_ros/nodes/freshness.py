@@ -1,0 +1,38 @@
+"""Says how long ago a message was made, whether or not its sender's clock agrees with ours."""
+
+import math
+
+# Stamps that once came this close to our clock, in seconds, are on our clock. Others belong to
+# a replayed log or a simulator, and say nothing of age.
+SAME_CLOCK = 1.0
+# Two machines' clocks may drift apart by this many seconds a second.
+CLOCK_DRIFT = 1e-3
+
+
+class Delay:
+    """Measures a delay above the least one seen, which cancels a constant clock offset."""
+
+    def __init__(self) -> None:
+        self.least, self._when = math.inf, 0.0
+
+    def excess(self, sent: float, arrived: float, now: float) -> float:
+        """Return the age at `now` of what was sent and arrived at these times."""
+        self.least = min(self.least + CLOCK_DRIFT * max(now - self._when, 0), arrived - sent)
+        self._when = now
+        return now - sent - self.least
+
+
+class Freshness:
+    """The age of one topic's messages, by the middleware's times and by their own stamps."""
+
+    def __init__(self) -> None:
+        self._transport, self._stamps = Delay(), Delay()
+
+    def age(
+        self, stamp: float | None, ros_now: float, sent: float, arrived: float, now: float
+    ) -> float:
+        """`sent`, `arrived` and `now` are wall-clock seconds. `stamp` and `ros_now` are ROS time."""
+        age = self._transport.excess(sent, arrived, now)
+        if stamp is None or (abs(ros_now - stamp) > SAME_CLOCK and self._stamps.least == math.inf):
+            return age
+        return max(age, self._stamps.excess(stamp, max(ros_now, stamp), ros_now))

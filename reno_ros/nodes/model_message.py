@@ -1,0 +1,52 @@
+"""A switched model as the message of `~/model`."""
+
+from array import array
+
+from reno_interfaces import msg
+from reno_ros.arrays import Floats
+from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model_file import model_json
+
+
+def model_message(model: SwitchedModel) -> msg.SwitchedModel:
+    """Fill every field that depends on the model alone."""
+    certificate = model.certificate
+    modes = [
+        msg.AffineMode(
+            contact=contact,
+            contact_name=model.contact_names.get(contact, ""),
+            active=active,
+            a=_doubles(mode.A),
+            b=_doubles(mode.B),
+            c=_doubles(mode.c),
+            dt=model.dt,
+            samples=samples,
+        )
+        for mode, contact, active, samples in zip(
+            model.modes,
+            model.contacts.tolist(),
+            model.active.tolist(),
+            model.samples.tolist(),
+            strict=True,
+        )
+    ]
+    return msg.SwitchedModel(
+        state_names=model.state_names,
+        input_names=model.input_names,
+        dt=model.dt,
+        modes=modes,
+        tolerance=_doubles(certificate.tolerance),
+        tolerance_revision=certificate.tolerance_revision,
+        outlier_budget=certificate.outlier_budget,
+        verdict=certificate.verdict,
+        samples=certificate.samples,
+        samples_left_out=certificate.left_out,
+        fit_for_control=model.fit_for_control,
+        unfit_reasons=model.unfit_reasons,
+        unexcited=model.quality.unexcited,
+        json=model_json(model),
+    )
+
+
+def _doubles(values: Floats) -> "array[float]":
+    return array("d", values.tobytes())

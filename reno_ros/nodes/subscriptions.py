@@ -1,0 +1,98 @@
+"""Finds the topics that channel patterns name, and subscribes with a QoS that will connect."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.validate_topic_name import validate_topic_name
+
+from reno_ros.signals.channels import topic_prefixes, topics_of
+
+# Half a second at 2 kHz. A shallow queue loses messages whenever the process is descheduled.
+QUEUE_DEPTH = 1000
+
+Callback = Callable[[Any, dict[str, Any]], None]
+
+
+@dataclass(frozen=True)
+class _Link:
+    subscription: Any
+    type_name: str
+    reliability: ReliabilityPolicy
+
+
+class Subscriptions:
+    """A topic is known by its name in the patterns, so a model moves between namespaces.
+
+    `callback_for(name)` gives the callback of a message and its middleware information.
+    """
+
+    def __init__(
+        self, node: Node, patterns: Sequence[str], callback_for: Callable[[str], Callback]
+    ) -> None:
+        self._node, self._patterns, self._callback_for = node, patterns, callback_for
+        self._links: dict[str, _Link] = {}
+        self.problems: list[str] = []
+
+    def refresh(self) -> None:
+        """Look at the graph, and subscribe to what is new or has changed."""
+        graph, problems = dict(self._node.get_topic_names_and_types()), []
+        for pattern in self._patterns:
+            found = self._topics(pattern, graph)
+            if not found:
+                problems.append(f"no topic holds {pattern}")
+            for name, topic in found.items():
+                problems += self._connect(name, topic)
+        self.problems = list(dict.fromkeys(problems))
+
+    def close(self) -> None:
+        """Unsubscribe from everything."""
+        while self._links:
+            self._node.destroy_subscription(self._links.popitem()[1].subscription)
+
+    def _topics(self, pattern: str, graph: dict[str, list[str]]) -> dict[str, str]:
+        for prefix in topic_prefixes(pattern):
+            try:
+                validate_topic_name(prefix)
+                topic = self._node.resolve_topic_name(prefix)
+            except (InvalidTopicNameException, RuntimeError):
+                continue
+            if topic in graph:
+                return {"/" + prefix.lstrip("/"): topic}
+        root = "" if pattern.startswith("/") else self._node.get_namespace().rstrip("/")
+        local = [topic.removeprefix(root) for topic in graph if topic.startswith(root + "/")]
+        return {name: root + name for name in topics_of(pattern, local)}
+
+    def _connect(self, name: str, topic: str) -> list[str]:
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        types = sorted({publisher.topic_type for publisher in publishers})
+        link = self._links.get(name)
+        if not publishers:
+            return [f"{topic} has no publisher"]
+        if len(types) > 1:
+            return [f"{topic} is published as more than one type: {', '.join(types)}"]
+        # A reliable subscription hears nothing from a best-effort publisher.
+        offered = {publisher.qos_profile.reliability for publisher in publishers}
+        reliability = ReliabilityPolicy.BEST_EFFORT
+        if offered == {ReliabilityPolicy.RELIABLE}:
+            reliability = ReliabilityPolicy.RELIABLE
+        if link and (link.type_name, link.reliability) == (types[0], reliability):
+            return []
+        module, _, kind = types[0].rpartition("/")
+        try:
+            message_type = getattr(import_module(module.replace("/", ".")), kind)
+        except (ImportError, AttributeError, ValueError):
+            return [f"{topic} has the type {types[0]}, whose package is not sourced"]
+        if link:
+            self._node.destroy_subscription(link.subscription)
+        qos = QoSProfile(depth=QUEUE_DEPTH, reliability=reliability)
+        subscription = self._node.create_subscription(
+            message_type, topic, self._callback_for(name), qos
+        )
+        self._links[name] = _Link(subscription, types[0], reliability)
+        self._node.get_logger().info(f"reading {topic} ({types[0]}, {reliability.name.lower()})")
+        return []

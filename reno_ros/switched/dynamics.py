@@ -1,0 +1,76 @@
+"""Each mode's matrices: least squares, shrunk toward one linear model as far as rollouts gain."""
+
+import math
+
+import numpy as np
+
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.switched.holdout import Holdout
+from reno_ros.switched.regression import RIDGE, Regression, inverse, solve_ridge
+
+# Ridges toward the one-mode model, for each pair of a mode. Infinity is that model itself.
+SHRINKAGES = (0.0, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, math.inf)
+# Shrinking may raise a channel's one-step error by this factor at most. Where modes plainly
+# differ, they keep their own matrices even if no guard can foresee the switches.
+MOST_ONE_STEP_LOSS = 1.6
+# Rollout errors within this factor of each other are taken as equal.
+EQUAL_ERRORS = 1.05
+
+
+class ModeFits:
+    """Least squares for each mode, on the pairs that `keep` marks."""
+
+    def __init__(self, regression: Regression, labels: Ints, modes: int, keep: Bools) -> None:
+        self._regression = regression
+        rows = [np.flatnonzero(keep & (labels == mode)) for mode in range(modes)]
+        self.counts = np.array([len(own) for own in rows])
+        self._grams, self._crosses = map(np.array, zip(*map(regression.moments, rows), strict=True))
+        self._squares = np.array([(regression.residuals[own] ** 2).sum(axis=0) for own in rows])
+        self._pooled = solve_ridge(self._grams.sum(axis=0), self._crosses.sum(axis=0))
+
+    def dynamics(self, shrinkage: float) -> Floats:
+        """Return the (modes, states, columns) maps from [x, u, 1] to the change."""
+        weights = self._regression.overall + self._corrections(shrinkage)
+        return self._regression.standardiser.to_raw(weights)
+
+    def square_errors(self, shrinkage: float) -> Floats:
+        """Return the sums of squared residuals, as (modes, states)."""
+        weights = self._corrections(shrinkage)
+        explained = (weights * (2 * np.swapaxes(self._crosses, 1, 2) - weights @ self._grams)).sum(
+            2
+        )
+        return np.maximum(self._squares - explained, 0)
+
+    def deviations(self, shrinkage: float) -> Floats:
+        """Return the residuals' standard deviations, as (modes, states)."""
+        freedom = np.maximum(self.counts - self._grams.shape[1], 1)
+        return np.sqrt(self.square_errors(shrinkage) / freedom[:, None])
+
+    def standard_errors(self) -> Floats:
+        """Return each least-squares entry's standard error, if residuals were independent."""
+        columns = self._grams.shape[1]
+        to_raw = self._regression.standardiser.to_raw(np.eye(columns))
+        covariances = to_raw.T @ np.linalg.inv(self._grams + RIDGE * np.eye(columns)) @ to_raw
+        sizes = np.sqrt(np.abs(np.diagonal(covariances, axis1=1, axis2=2)))
+        return self.deviations(0.0)[:, :, None] * sizes[:, None, :]
+
+    def _corrections(self, shrinkage: float) -> Floats:
+        if math.isinf(shrinkage):
+            return np.tile(self._pooled, (len(self.counts), 1, 1))
+        ridges = (RIDGE + shrinkage * self.counts)[:, None, None]
+        unexplained = self._crosses - self._grams @ self._pooled.T
+        return self._pooled + solve_ridge(self._grams, unexplained, ridges)
+
+
+def choose_shrinkage(fits: ModeFits, guard: Floats, holdout: Holdout) -> float:
+    """Return the least shrinkage that does as well on held-out rollouts as any."""
+    scale = inverse(fits.square_errors(0.0).sum(axis=0))
+    errors = {
+        shrinkage: holdout.error(fits.dynamics(shrinkage), guard)
+        for shrinkage in SHRINKAGES
+        if (fits.square_errors(shrinkage).sum(axis=0) * scale).max() <= MOST_ONE_STEP_LOSS**2
+    }
+    good_enough = EQUAL_ERRORS * min(errors.values())
+    if len(fits.counts) > 1 and errors.get(math.inf, math.inf) <= good_enough:
+        return math.inf
+    return next(shrinkage for shrinkage, error in errors.items() if error <= good_enough)

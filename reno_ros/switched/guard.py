@@ -1,0 +1,71 @@
+"""The guard: which mode the next step will be in, from the state, the input and the last mode.
+
+It is a tensor (last mode, next mode, columns). The next mode is the one whose row, times
+[x, u, 1], is largest, so every switching surface is a plane.
+"""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.switched.regression import Regression
+
+# On whitened points. Weak, because a contact surface is sharp, but it keeps the weights finite.
+_RIDGE = 1e-3
+# The last mode is the best predictor one step ahead, but a rollout that leans on it never
+# switches. This prior leaves it to settle only what the state cannot.
+_LAST_MODE_RIDGE = 3.0
+# Directions with less variance than this, in standardised units, hold only noise.
+_LEAST_VARIANCE = 1e-6
+_NEWTON_STEPS = 30
+_SETTLED = 1e-2
+# A pair whose mode is this certain adds nothing to the curvature.
+_CERTAIN = 1e-5
+
+
+def fit_guard(regression: Regression, labels: Ints, modes: int, keep: Bools) -> Floats:
+    """Fit a multinomial logistic regression to the pairs that `keep` marks."""
+    columns = regression.regressors.shape[1]
+    rows = np.flatnonzero(keep & ~regression.pairs.starts)
+    if modes == 1 or not len(rows):
+        return np.zeros((modes, modes, columns))
+    points = regression.regressors[rows]
+    variances, directions = np.linalg.eigh(points.T @ points / len(rows))
+    whitening = directions / np.sqrt(np.maximum(variances, 0) + _LEAST_VARIANCE)
+    features = np.hstack([points @ whitening, np.eye(modes)[labels[rows - 1]]])
+    ridge = np.r_[np.full(columns, _RIDGE), np.full(modes, _LAST_MODE_RIDGE)]
+    weights = _logistic(features, labels[rows], modes, ridge)
+    shared = regression.standardiser.to_raw(weights[:, :columns] @ whitening.T)
+    guard = np.tile(shared, (modes, 1, 1))
+    guard[:, :, -1] += weights[:, columns:].T
+    return guard
+
+
+def _logistic(features: Floats, labels: Ints, classes: int, ridge: Floats) -> Floats:
+    """Minimise the penalised cross-entropy by Newton's method, with a backtracking line search."""
+    targets, width = np.eye(classes)[labels], features.shape[1]
+
+    def evaluate(weights: Floats) -> tuple[float, Floats]:
+        scores = features @ weights.T
+        logs = scores - logsumexp(scores, axis=1, keepdims=True)
+        return float((ridge * weights**2).sum() / 2 - (targets * logs).sum()), np.exp(logs)
+
+    weights = np.zeros((classes, width))
+    loss, chances = evaluate(weights)
+    for _ in range(_NEWTON_STEPS):
+        gradient = (chances - targets).T @ features + ridge * weights
+        doubtful = chances.max(axis=1) < 1 - _CERTAIN
+        spread = chances[doubtful, :, None] * features[doubtful, None, :]
+        flat = spread.reshape(len(spread), classes * width)
+        hessian = np.diag(np.tile(ridge, classes)) - flat.T @ flat
+        for k in range(classes):
+            own = slice(k * width, (k + 1) * width)
+            hessian[own, own] += spread[:, k].T @ features[doubtful]
+        step = np.linalg.solve(hessian, gradient.ravel()).reshape(classes, width)
+        if (step * gradient).sum() < _SETTLED * max(1.0, loss / 10):
+            break
+        for size in 0.5 ** np.arange(-1, 12):
+            if (trial := evaluate(weights - size * step))[0] < loss:
+                weights, (loss, chances) = weights - size * step, trial
+                break
+    return weights

@@ -1,0 +1,103 @@
+"""Identification from logs."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reno_ros.errors import RenoError
+from reno_ros.files import PathLike
+from reno_ros.logs.reading import read_log
+from reno_ros.settings import from_keywords
+from reno_ros.signals.channels import Patterns
+from reno_ros.signals.cleaning import clean, moving_steps
+from reno_ros.signals.pairs import Pairs, Sampling
+from reno_ros.signals.recording import Recording
+from reno_ros.signals.timing import Timing
+from reno_ros.switched.certifier import Certifier, TreeCounts
+from reno_ros.switched.fitting import Draft, Progress, draft, least_pairs
+from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.rates import missing_rates
+from reno_ros.switched.settings import IdentifySettings
+
+Log = Recording | PathLike
+
+
+@dataclass(frozen=True)
+class Identification:
+    """A model, with what a report shows of how it came about. `dropped` counts rows by cause."""
+
+    model: SwitchedModel
+    draft: Draft
+    pairs: Pairs
+    dropped: dict[str, int]
+    notes: tuple[str, ...]
+    tree: TreeCounts
+
+
+def identify(
+    logs: Log | Sequence[Log], state: Patterns = (), input: Patterns = (), **settings: Any
+) -> SwitchedModel:
+    """Identify a switched model from one log or several: paths of files, or `Recording`s.
+
+    `state` and `input` choose a file's channels. The settings are `modes`, `tolerance` and
+    `outlier_budget`. By default the first half of the steps sets the tolerance, and all are judged.
+    """
+    chosen = from_keywords(IdentifySettings, settings)
+    return run_identification(read_logs(logs, state, input), chosen).model
+
+
+def read_logs(logs: Log | Sequence[Log], state: Patterns, input: Patterns) -> list[Recording]:
+    """Read logs that must all have the same channels."""
+    given = [logs] if isinstance(logs, Recording | str | os.PathLike) else list(logs)
+    if not given or not all(isinstance(log, Recording | str | os.PathLike) for log in given):
+        raise RenoError("give one or more logs: paths, or arrays wrapped by Recording.from_arrays")
+    recordings = [
+        log if isinstance(log, Recording) else read_log(log, state, input) for log in given
+    ]
+    for number, recording in enumerate(recordings, start=1):
+        if recording.channels != recordings[0].channels:
+            raise RenoError(
+                f"log {number} has the channels {', '.join(recording.channels.all)}, "
+                f"but the first has {', '.join(recordings[0].channels.all)}"
+            )
+    return recordings
+
+
+def run_identification(
+    recordings: Sequence[Recording],
+    settings: IdentifySettings,
+    progress: Progress = lambda stage: None,
+) -> Identification:
+    """Clean the recordings, fit a model and certify it."""
+    channels = recordings[0].channels
+    steps, dropped = moving_steps(recordings)
+    least = least_pairs(channels, settings.modes)
+    _require(len(steps), least, dropped)
+    timing = Timing.measure(steps)
+    steps, removed = clean(steps, timing)
+    dropped.update(removed)
+    sampling = Sampling(timing, missing_rates(steps, timing))
+    pairs = sampling.whole_pairs(steps)
+    _require(len(pairs), least, dropped)
+    first_half = np.arange(len(pairs)) < len(pairs) // 2
+    drafted = draft(channels, sampling, pairs, settings, lambda labels: first_half, progress)
+
+    progress("Certifying")
+    counts = TreeCounts()
+    certifier = Certifier(drafted.model, len(pairs), counts)
+    certifier.add(pairs)
+    model = drafted.rechecked(certifier.certify())
+    notes = tuple(dict.fromkeys(note for recording in recordings for note in recording.notes))
+    return Identification(model, drafted, pairs, dict(+dropped), notes, counts)
+
+
+def _require(count: int, least: int, dropped: Counter[str]) -> None:
+    if count < least:
+        causes = "".join(f"; {number} {cause}" for cause, number in (+dropped).items())
+        raise RenoError(
+            f"only {count} steps show the state changing, and {least} are needed{causes}"
+        )

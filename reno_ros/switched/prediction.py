@@ -1,0 +1,77 @@
+"""Runs a model over a log, as the identifier node would, and predicts each row's state."""
+
+import numbers
+from dataclasses import dataclass
+
+import numpy as np
+
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.errors import RenoError
+from reno_ros.files import PathLike
+from reno_ros.logs.reading import read_log
+from reno_ros.signals.recording import Recording
+from reno_ros.signals.steps import RowKind, Steps
+from reno_ros.signals.timing import GAP_STEPS
+from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.rollout import UNKNOWN_MODE
+from reno_ros.switched.tracker import Status, Tracker
+
+MAX_HORIZON = 100_000
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One entry a row of the log. With too little history, modes are −1 and states are NaN."""
+
+    times: Floats
+    modes: Ints
+    contacts: Ints
+    valid: Bools
+    states: Floats
+
+
+def recording_for(model: SwitchedModel, log: Recording | PathLike) -> Recording:
+    """Read the model's channels from a file, or check that a recording has them."""
+    channels = model.channels
+    recording = log if isinstance(log, Recording) else read_log(log, channels.state, channels.input)
+    # A file's names may differ in spelling only, but an array's names are all that shows its order.
+    found, wanted = recording.channels, channels
+    if found != wanted and (log is recording or len(found.all) != len(wanted.all)):
+        raise RenoError(
+            f"the log has the channels {', '.join(found.all)}, "
+            f"but the model needs {', '.join(wanted.all)}"
+        )
+    return recording
+
+
+def predict(model: SwitchedModel, log: Recording | PathLike, horizon: int) -> Prediction:
+    """See `SwitchedModel.predict`."""
+    if not isinstance(horizon, numbers.Integral) or not 1 <= horizon <= MAX_HORIZON:
+        raise RenoError(f"horizon must be a whole number from 1 to {MAX_HORIZON}, not {horizon!r}")
+    recording = recording_for(model, log)
+    tracker = Tracker(model.channels, model)
+    answers, kinds, steps = tracker.push(recording.times, recording.states, recording.applied)
+    states = _states(model, kinds, steps, answers.modes, horizon)
+    valid = answers.statuses == Status.OK
+    return Prediction(recording.times, answers.modes, answers.contacts, valid, states)
+
+
+def _states(model: SwitchedModel, kinds: Ints, steps: Steps, modes: Ints, horizon: int) -> Floats:
+    pairs = model.sampling.pairs(steps)[0]
+    is_step = kinds <= RowKind.REST
+    done, episodes = np.cumsum(is_step), np.cumsum(kinds == RowKind.START)
+    rows = np.flatnonzero(is_step)
+    rows = rows[rows >= horizon]
+    rows = rows[episodes[rows - horizon] == episodes[rows]]
+    if model.sampling.rates:
+        rows = rows[~pairs.starts[done[rows - horizon]]]
+    firsts = done[rows - horizon]
+    states, inputs = np.split(pairs.points, [pairs.states], axis=1)
+    last_modes = np.maximum(modes[rows - horizon], UNKNOWN_MODE)
+    # Nothing is known of what happened in a gap, and a long straight stride would diverge.
+    lengths = np.minimum(pairs.lengths, GAP_STEPS)
+    ends = model.roll(states[firsts], last_modes, inputs, lengths, np.c_[firsts, done[rows]])[0]
+    predicted = np.full((len(kinds), pairs.states), np.nan)
+    predicted[rows] = ends[:, 0]
+    answered = np.where(is_step | (kinds == RowKind.START), np.arange(len(kinds)), 0)
+    return predicted[np.maximum.accumulate(answered)]

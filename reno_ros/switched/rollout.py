@@ -1,0 +1,76 @@
+"""Runs a switched model forward, with its guard choosing each step's mode."""
+
+import numpy as np
+from numba import njit
+
+from reno_ros.arrays import Floats, Ints
+
+UNKNOWN_MODE = -1
+# An unstable rollout stops growing here, so that its error is still a number.
+_LARGEST_STATE = 1e100
+
+
+def roll(
+    dynamics: Floats,
+    guard: Floats,
+    origins: Floats,
+    last_modes: Ints,
+    inputs: Floats,
+    lengths: Floats,
+    spans: Ints,
+    kept: int = 1,
+) -> tuple[Floats, Ints]:
+    """Run each origin through the rows `spans[i, 0]:spans[i, 1]` of `inputs` and `lengths`.
+
+    `dynamics` maps [x, u, 1] to the change over one `dt`, and a step lasts `lengths` of those.
+    Returns the last `kept` states (origins, kept, states), and the modes that led to them.
+    """
+    # The added row is the one that UNKNOWN_MODE indexes.
+    guards = np.concatenate([guard, guard.mean(axis=0, keepdims=True)])
+    arrays = (dynamics, guards, origins, last_modes, inputs, lengths, spans)
+    return _roll(*(np.require(array, requirements="CW") for array in arrays), kept)
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"})
+def _roll(
+    dynamics: Floats,
+    guards: Floats,
+    origins: Floats,
+    last_modes: Ints,
+    inputs: Floats,
+    lengths: Floats,
+    spans: Ints,
+    kept: int,
+) -> tuple[Floats, Ints]:
+    modes, states, columns = dynamics.shape
+    paths = np.empty((len(origins), kept, states))
+    visited = np.empty((len(origins), kept), np.int64)
+    point, changes = np.ones(columns), np.empty(states)
+    for origin in range(len(origins)):
+        for i in range(states):
+            point[i] = origins[origin, i]
+        mode, stop = last_modes[origin], spans[origin, 1]
+        for step in range(spans[origin, 0], stop):
+            for i in range(inputs.shape[1]):
+                point[states + i] = inputs[step, i]
+            best, chosen = -np.inf, 0
+            for candidate in range(modes):
+                score = 0.0
+                for j in range(columns):
+                    score += guards[mode, candidate, j] * point[j]
+                if score > best:
+                    best, chosen = score, candidate
+            mode = chosen
+            for i in range(states):
+                change = 0.0
+                for j in range(columns):
+                    change += dynamics[mode, i, j] * point[j]
+                changes[i] = change * lengths[step]
+            for i in range(states):
+                point[i] = min(max(point[i] + changes[i], -_LARGEST_STATE), _LARGEST_STATE)
+            slot = kept - (stop - step)
+            if slot >= 0:
+                visited[origin, slot] = mode
+                for i in range(states):
+                    paths[origin, slot, i] = point[i]
+    return paths, visited

@@ -1,0 +1,41 @@
+"""What a user can choose about identification. The defaults need no tuning."""
+
+from dataclasses import dataclass
+
+from reno_ros.settings import Settings, setting
+
+MAX_MODES = 16
+
+
+@dataclass(frozen=True)
+class IdentifySettings(Settings):
+    """Settings of every identification."""
+
+    modes: int = setting(
+        0,
+        "The number of modes, each then its own contact state. 0 chooses, and groups them.",
+        low=0,
+        high=MAX_MODES,
+    )
+    tolerance: tuple[float, ...] = setting(
+        (),
+        "The one-step error within which a mode explains a sample: one value, or one for each "
+        "state channel, in the channels' units. Left empty, it is set from early samples.",
+        low=1e-30,
+        high=1e30,
+    )
+    outlier_budget: float = setting(
+        0.02, 'The share of samples that a "yes" may leave unexplained.', low=0, high=0.5
+    )
+
+
+@dataclass(frozen=True)
+class OnlineSettings(IdentifySettings):
+    """Settings of identification from a stream."""
+
+    window: int = setting(
+        10_000,
+        "How many steps the model is fitted to. Fewer follow drift sooner.",
+        low=500,
+        high=200_000,
+    )

@@ -1,0 +1,80 @@
+"""Re-checks a switched model's certificate with the solver's checker, and none of its search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from reno_ros.errors import RenoError
+from reno_ros.files import PathLike
+from reno_ros.signals.cleaning import clean, moving_steps
+from reno_ros.solver import checker
+from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.prediction import recording_for
+from reno_ros.switched.trust import NO_SHARE
+
+
+@dataclass
+class Verification:
+    """What was checked, as values and as sentences. `failure` is empty if it all holds."""
+
+    data: dict[str, Any] = field(default_factory=dict)
+    lines: list[str] = field(default_factory=list)
+    failure: str = ""
+
+
+def verify_model(model: SwitchedModel, logs: Sequence[PathLike]) -> Verification:
+    """Check what the file alone shows, and then the modes against any logs."""
+    stated = model.certificate
+    found = Verification({"verdict": stated.verdict, "checked_against_logs": bool(logs)})
+    found.lines.append(f"The file is whole. It states {stated}.")
+    if stated.verdict == "yes" and stated.left_out > stated.allowed(stated.samples):
+        found.failure = 'the "yes" leaves out more samples than its own budget allows'
+    elif stated.verdict == "no":
+        found.lines.append(
+            f"Its refutation holds, in units of the tolerance: {_refutation(model)}."
+        )
+    elif stated.verdict == "unknown" and not logs:
+        found.failure = 'the verdict is "unknown", so the file certifies nothing'
+    if logs:
+        _check_logs(model, logs, found)
+    else:
+        found.lines.append("Not checked: that this is true of any data. Name the logs to check it.")
+    found.data["holds"] = not found.failure
+    return found
+
+
+def _refutation(model: SwitchedModel) -> str:
+    stated = model.certificate
+    proved = checker.check_no(stated.refutation)
+    is_weaker = (
+        proved.modes < model.active.sum()
+        or proved.tau.min() < NO_SHARE
+        or proved.outliers < stated.allowed(stated.samples)
+        or proved.dwell > 1
+    )
+    if is_weaker:
+        raise RenoError('the refutation proves less than the "no" claims')
+    return proved.claim("no")
+
+
+def _check_logs(model: SwitchedModel, logs: Sequence[PathLike], found: Verification) -> None:
+    stated = model.certificate
+    steps = moving_steps([recording_for(model, log) for log in logs])[0]
+    if len(steps):
+        steps = clean(steps, model.sampling.timing)[0]
+    pairs = model.sampling.whole_pairs(steps)
+    if not len(pairs):
+        raise RenoError(f"the logs have no step of about the model's dt, {model.dt:.6g} s")
+    x = np.column_stack([pairs.points, np.ones(len(pairs))])
+    dynamics = model.dynamics[model.active]
+    missed = int(checker.missed_samples(x, pairs.changes, dynamics, stated.tolerance).sum())
+    allowed = stated.allowed(len(pairs))
+    found.data |= {"samples": len(pairs), "left_out": missed, "allowed": allowed}
+    outcome = f"{missed} of {len(pairs)} steps lie outside the tolerance, and {allowed} may"
+    found.lines.append(f"In the logs, {outcome}.")
+    if missed > allowed and stated.verdict != "no":
+        found.failure = f"the modes do not fit the logs: {outcome}"
+    elif missed <= allowed and stated.verdict == "no":
+        found.failure = 'the modes fit these logs, so the "no" is about other data'
