@@ -68,6 +68,6 @@ def run(options):
                 centres[group] += result.centres
                 fallbacks[group] += result.fallbacks
     print_header("Logs", "Centre problems", "Fallbacks", "Decided by OSQP")
-    for group in sorted(centres, key="all".__eq__):
+    for group in sorted(+centres, key="all".__eq__):
         decided = 1 - fallbacks[group] / centres[group]
         print_row(group, f"{centres[group]:,}", fallbacks[group], f"{decided:.2%}")

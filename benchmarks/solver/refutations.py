@@ -15,7 +15,7 @@ from reno_ros.solver.checker import verify
 
 LIMIT = 30.0
 SYSTEMS = 3
-DWELLING_SYSTEMS = 20
+DWELLING_SYSTEMS = 10
 
 
 def unconditional(seed):
@@ -41,7 +41,9 @@ def dwelling(seed):
             nodes.append(result.nodes)
             seconds.append(spent)
         mean = sum(nodes) / len(nodes)
-        print_row(dwell, f"{refuted} of {len(nodes)}", mean, max(nodes), 1e3 * geometric_mean(seconds))
+        print_row(
+            dwell, f"{refuted} of {len(nodes)}", mean, max(nodes), 1e3 * geometric_mean(seconds)
+        )
 
 
 def run(options):

@@ -59,4 +59,6 @@ def run(options):
         for window, states in ((2000, 4), (10_000, 4), (10_000, 12)):
             x, y = stream(options.seed, window, states, has_new_mode)
             update, fresh, told = 1e6 * measure(x, y, window)
-            print_row(name, f"{window:,}", states, update, fresh, fresh / update, told, told / update)
+            print_row(
+                name, f"{window:,}", states, update, fresh, fresh / update, told, told / update
+            )

@@ -30,7 +30,10 @@ def measure(seed, size, dwell):
     count, states, modes = size
     systems = [switched_samples(seed + k, count, states, modes, dwell) for k in range(SYSTEMS)]
     return np.array(
-        [[seconds_to("yes", f, system, modes, LIMIT) for f in METHODS.values()] for system in systems]
+        [
+            [seconds_to("yes", f, system, modes, LIMIT) for f in METHODS.values()]
+            for system in systems
+        ]
     )
 
 
