@@ -16,7 +16,7 @@ from reno_ros.errors import RenoError, unknown_name
 
 CENTRINGS = ("cell", "node")
 # Up to this many entries a matrix product beats the FFT, and the cache stays under 130 MB.
-_DENSE_ENTRIES = 1 << 17
+DENSE_ENTRIES = 1 << 17
 _ROOT_2 = np.sqrt(2.0)
 
 
@@ -70,7 +70,7 @@ class Axis:
     def analyse(self, samples: Floats, modes: int) -> Floats:
         """Map (..., points) to (..., modes). Modes that the grid cannot determine are zero."""
         count = samples.shape[-1]
-        if count * modes <= _DENSE_ENTRIES:
+        if count * modes <= DENSE_ENTRIES:
             return samples @ analysis_matrix(self, count, modes)
         kept = min(modes, self.capacity(count))
         coefficients = np.zeros((*samples.shape[:-1], modes))
@@ -89,7 +89,7 @@ class Axis:
     def synthesise(self, coefficients: Floats, count: int) -> Floats:
         """Map (..., modes) to the function's values at (..., count) points, however few."""
         modes = coefficients.shape[-1]
-        if count * modes <= _DENSE_ENTRIES:
+        if count * modes <= DENSE_ENTRIES:
             return coefficients @ synthesis_matrix(self, modes, count)
         if modes > self.capacity(count):
             return coefficients @ self.modes_at(self.points(count), modes)
@@ -100,6 +100,18 @@ class Axis:
         spectrum = np.concatenate([halves[..., :1], halves[..., 1::2]], axis=-1).astype(complex)
         spectrum[..., 1 : (modes + 1) // 2] -= 1j * halves[..., 2::2]
         return fft.irfft(spectrum * self._phases(count, modes // 2 + 1), count, norm="forward")
+
+    def analyse_adjoint(self, coefficients: Floats, count: int) -> Floats:
+        """Apply the transpose of `analyse`: map (..., modes) to (..., count)."""
+        determined = coefficients[..., : self.capacity(count)]
+        return self.synthesise(determined, count) * self.weights(count)
+
+    def synthesise_adjoint(self, samples: Floats, modes: int) -> Floats:
+        """Apply the transpose of `synthesise`: map (..., points) to (..., modes)."""
+        count = samples.shape[-1]
+        if modes > self.capacity(count):
+            return samples @ synthesis_matrix(self, modes, count).T
+        return self.analyse(samples / self.weights(count), modes)
 
     def _phases(self, count: int, waves: int) -> Floats:
         return np.exp(1j * np.pi * np.arange(waves) * (self.centring == "cell") / count)

@@ -1,7 +1,8 @@
 """Tight frames of band-limited functions on a box: analysis, synthesis and projection."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.operators.axes import Axis
+from reno_ros.operators.sampling import Sampling, along
 
 Shape = tuple[int, ...]
 
@@ -48,18 +50,49 @@ class Frame:
         held = Frame.of_grid([Axis(axis.periodic) for axis in self.axes], modes)
         return Frame(self.axes, tuple(map(min, self.modes, held.modes)))
 
+    def on(self, grid: Sequence[int]) -> Sampling:
+        """Return the frame's transforms on one grid."""
+        if len(grid) != len(self.axes) or min(grid) < 1:
+            raise RenoError(f"a frame of {len(self.axes)} axes cannot use the grid {tuple(grid)}")
+        return Sampling(self.axes, self.modes, grid)
+
     def analyse(self, samples: ArrayLike) -> Floats:
         """T*: map (..., *grid) samples to (..., *modes) coefficients."""
-        return self._each_axis(samples, Axis.analyse, self.modes)
+        return self._grid_of(samples).analyse(np.asarray(samples, float))
 
     def synthesise(self, coefficients: ArrayLike, shape: Sequence[int]) -> Floats:
         """T: map (..., *modes) coefficients to the function's values on a (..., *shape) grid."""
-        return self._each_axis(coefficients, Axis.synthesise, shape)
+        values = np.asarray(coefficients, float)
+        if values.shape[-len(self.axes) :] != self.modes:
+            raise RenoError(f"coefficients {values.shape} do not end in the modes {self.modes}")
+        return self.on(shape).synthesise(values)
 
     def project(self, samples: ArrayLike, shape: Sequence[int] | None = None) -> Floats:
         """P = T T*: keep what lies in the band, and sample it on `shape`, or on the same grid."""
         grid = np.shape(samples)[-len(self.axes) :] if shape is None else shape
         return self.synthesise(self.analyse(samples), grid)
+
+    def aliasing_error(self, samples: ArrayLike) -> Floats:
+        """Return ‖f − P f‖, the RMS of what lies outside the band."""
+        return np.sqrt(self.mean_square(np.asarray(samples, float) - self.project(samples)))
+
+    def mean_square(self, samples: ArrayLike) -> Floats:
+        """Return the integral of f² over the unit box, by the grid's own quadrature."""
+        return self._grid_of(samples).mean_square(np.asarray(samples, float))
+
+    def analyse_adjoint(self, coefficients: Floats, shape: Sequence[int]) -> Floats:
+        """Apply the transpose of the matrix that `analyse` is on the grid `shape`."""
+        for dimension, axis, count in zip(self.dimensions, self.axes, shape, strict=True):
+            coefficients = along(
+                coefficients, dimension, partial(axis.analyse_adjoint, count=count)
+            )
+        return coefficients
+
+    def synthesise_adjoint(self, samples: Floats) -> Floats:
+        """Apply the transpose of the matrix that `synthesise` is."""
+        for dimension, (axis, modes) in zip(self.dimensions, self, strict=True):
+            samples = along(samples, dimension, partial(axis.synthesise_adjoint, modes=modes))
+        return samples
 
     def shift(self, coefficients: Floats, offsets: Sequence[float]) -> Floats:
         """Return the coefficients of f(x − offsets). Bounded axes are left as they are."""
@@ -70,26 +103,10 @@ class Frame:
                 coefficients = np.moveaxis(axis.analyse(values, modes), -1, dimension)
         return coefficients
 
-    def mean_square(self, samples: Floats) -> Floats:
-        """Return the integral of f² over the unit box, by the grid's own quadrature."""
-        total = samples * samples
-        for axis in reversed(self.axes):
-            total = total @ axis.weights(total.shape[-1])
-        return total
-
     def frequencies(self, extent: Sequence[float]) -> Floats:
         """Return each mode's |k| as a (*modes) array, in cycles over the longest axis."""
         each = [a.frequencies(m) * max(extent) / e for (a, m), e in zip(self, extent, strict=True)]
         return np.sqrt(sum(grid**2 for grid in np.meshgrid(*each, indexing="ij")))
 
-    def _each_axis(
-        self, array: ArrayLike, apply: Callable[[Axis, Floats, int], Floats], sizes: Sequence[int]
-    ) -> Floats:
-        values = np.asarray(array, dtype=float)
-        if values.ndim < len(self.axes) or len(sizes) != len(self.axes):
-            raise RenoError(f"a frame of {len(self.axes)} axes cannot map {values.shape} to {sizes}")
-        steps = zip(self.dimensions, self.axes, sizes, strict=True)
-        # Shrinking first keeps every intermediate no larger than the input or the result.
-        for dimension, axis, size in sorted(steps, key=lambda s: (s[2] / values.shape[s[0]], -s[0])):
-            values = apply(axis, values.swapaxes(dimension, -1), size).swapaxes(dimension, -1)
-        return values
+    def _grid_of(self, samples: ArrayLike) -> Sampling:
+        return self.on(np.shape(samples)[-len(self.axes) :])

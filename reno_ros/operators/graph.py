@@ -1,13 +1,14 @@
 """The ONNX graphs that an operator may be: their names, their operations and their sessions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import onnx
 import onnxruntime
 
 from reno_ros.errors import RenoError
+from reno_ros.operators.signature import Signature
 
 # Pinned, so that a file written with a new onnx still loads in onnxruntime 1.18.
 OPSET, IR_VERSION = 17, 8
@@ -44,11 +45,17 @@ class GridMatrix(NamedTuple):
         return None
 
 
+def input_shapes(signature: Signature) -> dict[str, tuple[int, ...]]:
+    """Return one sample's shape in each of the graph's inputs."""
+    shapes = {INPUT: (len(signature.inputs), *signature.geometry.grid)}
+    return shapes | {PARAMETERS: (len(signature.parameters),)} if signature.parameters else shapes
+
+
 def make_model(
     nodes: Sequence[onnx.NodeProto],
     constants: Sequence[onnx.TensorProto],
-    inputs: dict[str, Sequence[int]],
-    outputs: dict[str, Sequence[int]],
+    inputs: Mapping[str, Sequence[int]],
+    outputs: Mapping[str, Sequence[int]],
 ) -> onnx.ModelProto:
     """Build a model. `inputs` and `outputs` give one sample's shape; the batch is dynamic."""
     ends = [
@@ -77,12 +84,19 @@ def require_plain(model: onnx.ModelProto) -> None:
         raise RenoError(f"the graph has {len(graph.node)} nodes; the limit is {MAX_NODES}")
     for node in graph.node:
         fields = {field.name for item in node.attribute for field, _ in item.ListFields()}
-        if node.domain or node.op_type not in OPERATIONS or fields - {"name", "type", "f", "i", "ints"}:
+        if (
+            node.domain
+            or node.op_type not in OPERATIONS
+            or fields - {"name", "type", "f", "i", "ints"}
+        ):
             raise RenoError(f"the graph uses {node.op_type[:40]!r}, which cannot be certified")
 
 
-def tensor_shapes(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
-    """Return every tensor's shape for a batch of one. Raise if the graph is too large to run."""
+def tensor_shapes(model: onnx.ModelProto, growth: int = 1) -> dict[str, tuple[int, ...]]:
+    """Return every tensor's shape for a batch of one.
+
+    Raise if the graph is too large to run. A refined graph may be `growth` times the limit in all.
+    """
     single = onnx.ModelProto()
     single.CopyFrom(model)
     del single.graph.value_info[:]
@@ -94,8 +108,10 @@ def tensor_shapes(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
         for item in (*graph.input, *graph.value_info, *graph.output)
     }
     sizes = [math.prod(shapes.get(node.output[0]) or [0]) for node in graph.node]
-    if min(sizes) < 1 or sum(sizes) > MAX_GRAPH_VALUES:
-        raise RenoError(f"the graph's tensors must have fixed sizes, {MAX_GRAPH_VALUES} values in all")
+    if min(sizes) < 1 or max(*sizes, sum(sizes) / growth) > MAX_GRAPH_VALUES:
+        raise RenoError(
+            f"the graph's tensors must have fixed sizes, {MAX_GRAPH_VALUES} values in all"
+        )
     return shapes | {constant.name: tuple(constant.dims) for constant in graph.initializer}
 
 
@@ -107,6 +123,9 @@ def open_session(model: onnx.ModelProto, threads: int = 1) -> onnxruntime.Infere
     options.log_severity_level = 4  # Errors arrive as exceptions.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.load_model_format", "ONNX")
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
+    try:
+        return onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+        )
+    except Exception as error:  # onnxruntime's errors have no base of their own.
+        raise RenoError(f"onnxruntime refuses the graph: {error!s:.300}") from error

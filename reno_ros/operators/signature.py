@@ -81,6 +81,11 @@ class Signature:
         if not self.inputs or not self.outputs or most > MAX_CHANNELS:
             raise RenoError(f"an operator has 1 to {MAX_CHANNELS} input and output channels")
 
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        """One answer's shape on the graph's own grid."""
+        return (len(self.outputs), *self.geometry.grid)
+
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Signature":
         """Undo `dataclasses.asdict`."""

@@ -16,6 +16,8 @@ MEAN_DEVIATION = 0.1
 # With these the solver agrees with the Cole-Hopf solution to 1e-5 on such initial conditions.
 _SOLVER_POINTS = 256
 _TIME_STEP = 1e-3
+# This many at once stay in the cache.
+_BATCH = 64
 
 
 def initial_conditions(seed: int, points: int, count: int = 1) -> Floats:
@@ -41,6 +43,9 @@ def solve(
     Pseudo-spectral, with the 2/3 rule and integrating-factor RK4.
     """
     count = initial.shape[-1]
+    if initial.ndim > 1 and len(initial) > _BATCH:
+        parts = np.array_split(initial, math.ceil(len(initial) / _BATCH))
+        return np.concatenate([solve(part, points, viscosity, duration) for part in parts])
     waves = _SOLVER_POINTS // 3
     given = fft.rfft(initial, norm="forward")[..., : min(waves, (count + 1) // 2)]
     state = np.zeros((*initial.shape[:-1], waves), complex)

@@ -10,7 +10,7 @@ from torch import nn
 from reno_ros.operators.axes import Axis, analysis_matrix, synthesis_matrix
 from reno_ros.operators.frames import Frame, Shape
 from reno_ros.operators.graph import ANALYSIS, SYNTHESIS
-from reno_ros.training.transforms import FixedMatrices, flattened
+from reno_ros.training.transforms import FixedMatrices, Transform, flattened
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "gate": lambda first, second: first * second,
@@ -48,3 +48,31 @@ class Pointwise(nn.Module):
     def forward(self, *arguments: Any) -> Any:
         values = [self.up(each.reshape(-1, each.shape[1], *self.modes)) for each in arguments]
         return flattened(self.down(self.function(*values)))
+
+
+class FilteredPointwise(nn.Module):
+    """As `Pointwise`, with a learned filter along each axis on the way up and on the way down.
+
+    The last argument's filter starts odd along `odd_axis`, like a derivative.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        frame: Frame,
+        oversampling: float,
+        arguments: int,
+        odd_axis: int | None,
+    ) -> None:
+        super().__init__()
+        self.function = function
+        grid = oversampled(frame, oversampling)
+        odd_axes = [*[None] * (arguments - 1), odd_axis]
+        self.ups = nn.ModuleList(
+            Transform(frame, frame, to_grid=grid, odd_axis=a) for a in odd_axes
+        )
+        self.down = Transform(frame, frame, from_grid=grid)
+
+    def forward(self, *arguments: Any) -> Any:
+        values = [up(each) for up, each in zip(self.ups, arguments, strict=True)]
+        return self.down(self.function(*values))

@@ -83,7 +83,9 @@ class Traced:
         if max(growth) > 0:
             return self._with_indices("Pad", value, [0] * len(growth) + growth)
         cut = [dimension for dimension, change in enumerate(growth) if change]
-        return self._with_indices("Slice", value, [0] * len(cut), [value.shape[d] for d in cut], cut)
+        return self._with_indices(
+            "Slice", value, [0] * len(cut), [value.shape[d] for d in cut], cut
+        )
 
     def _with_indices(self, kind: str, value: Tensor, *lists: Sequence[int]) -> "Traced":
         names = [self.tape.constant(each, dtype=np.int64) for each in lists]

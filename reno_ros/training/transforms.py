@@ -18,11 +18,10 @@ from reno_ros.operators.frames import Frame
 from reno_ros.operators.graph import ANALYSIS, SYNTHESIS
 from reno_ros.training.tracing import Traced
 
-import os
 # Enough bumps to follow a power law or a cut-off, and too few to memorise samples.
-BUMPS = int(os.environ.get("BUMPS",8))
+BUMPS = 8
 # How fast a bounded axis's dense part learns, beside the smooth part.
-DENSE_GAIN = float(os.environ.get("DG",0.3))
+DENSE_GAIN = 0.3
 
 
 def tensor(array: Any) -> Tensor:
@@ -35,6 +34,7 @@ def bumps(frequencies: Floats) -> Floats:
     position = np.log1p(frequencies.ravel())
     position *= (BUMPS - 1) / max(position.max(), 1.0)
     heights = np.exp(-((position - np.arange(BUMPS)[:, None]) ** 2))
+    heights[heights < 1e-6] = 0  # Their products would be denormal, and slow.
     return heights / heights.sum(axis=0)
 
 

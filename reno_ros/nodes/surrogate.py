@@ -1,0 +1,185 @@
+"""The `surrogate` node: serves certified operators by service and by topic."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.task import Future
+
+from reno_interfaces.msg import SurrogateAnswer, SurrogateRequest
+from reno_interfaces.srv import DescribeSurrogates, Evaluate
+from reno_ros.errors import RenoError, unknown_name
+from reno_ros.nodes import fields
+from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
+from reno_ros.nodes.running import run
+from reno_ros.operators.answers import Refusal, Status
+from reno_ros.operators.model_file import ModelFile, model_path, shipped_models
+from reno_ros.operators.scheduler import Scheduler, Ticket
+from reno_ros.operators.screen import Limits
+from reno_ros.operators.surrogate import MAX_BATCH_VALUES, Surrogate
+from reno_ros.operators.verification import remeasured
+from reno_ros.settings import setting
+
+QUEUE_DEPTH = 100
+
+Reply = Callable[[SurrogateAnswer], None]
+
+
+@dataclass(frozen=True)
+class SurrogateSettings(Limits, NodeSettings):
+    """The node's parameters."""
+
+    models: tuple[str, ...] = setting(
+        (),
+        "ONNX files or shipped names, each served under its stem. Empty serves all shipped ones.",
+    )
+    threads: int = setting(1, "Threads that onnxruntime may use.", low=1, high=256)
+    max_values: int = setting(
+        1 << 26, "The most values in one request, or its answer.", low=1, high=MAX_BATCH_VALUES
+    )
+    max_waiting: int = setting(
+        16, "Unfinished batches to hold. Past this, the oldest is refused.", low=1, high=1024
+    )
+    best_effort: bool = setting(False, "Also hear ~/request from best-effort publishers.")
+
+
+class SurrogateNode(ManagedNode[SurrogateSettings]):
+    """Answers `~/evaluate`, and `~/request` on `~/answer`. `~/describe` lists the models."""
+
+    def __init__(self) -> None:
+        super().__init__("surrogate", SurrogateSettings)
+        self._models: dict[str, Surrogate] = {}
+        self._scheduler = Scheduler(1)
+        self._subscription: Any = None
+        self._requests = 0
+        self._statuses: Counter[str] = Counter()
+        self._recent_refusal = ""
+        self._wake = self.create_guard_condition(self._work)
+        self._answers = self.create_publisher(SurrogateAnswer, "~/answer", QUEUE_DEPTH)
+        # Reentrant, so that the service takes new calls while a long one waits for its turns.
+        self.create_service(
+            Evaluate,
+            "~/evaluate",
+            self._on_evaluate,
+            qos_profile=QoSProfile(depth=QUEUE_DEPTH),
+            callback_group=ReentrantCallbackGroup(),
+        )
+        self.create_service(DescribeSurrogates, "~/describe", self._on_describe)
+
+    def configure(self) -> None:
+        settings = self.settings
+        for path in [model_path(model) for model in settings.models] or shipped_models().values():
+            if path.stem in self._models:
+                raise RenoError(f"two models are named {path.stem!r}")
+            file = ModelFile.read(path)
+            try:
+                remeasured(file)
+                self._models[path.stem] = Surrogate(file, settings, settings.threads)
+            except RenoError as error:
+                raise RenoError(f"{path}: {error}") from None
+        if not self._models:
+            raise RenoError("no model is installed: set the parameter `models`")
+        self._scheduler = Scheduler(settings.max_waiting)
+        reliability = (
+            ReliabilityPolicy.BEST_EFFORT if settings.best_effort else ReliabilityPolicy.RELIABLE
+        )
+        self._subscription = self.create_subscription(
+            SurrogateRequest,
+            "~/request",
+            lambda request: self._submit(request, self._answers.publish),
+            QoSProfile(depth=QUEUE_DEPTH, reliability=reliability),
+        )
+
+    def cleanup(self) -> None:
+        self._work()
+        self._models = {}
+        if self._subscription is not None:
+            self.destroy_subscription(self._subscription)
+            self._subscription = None
+
+    def health(self) -> Health:
+        values = {"requests": self._requests, "waiting": len(self._scheduler)}
+        values |= {status.name.lower(): self._statuses[status.name] for status in Status}
+        warnings = [f"refused: {self._recent_refusal}"] if self._recent_refusal else []
+        self._recent_refusal = ""
+        return Health(f"serving {', '.join(self._models)}", values, warnings)
+
+    def _on_describe(self, request: Any, response: Any) -> Any:
+        response.models = [fields.info_message(*each) for each in self._models.items()]
+        return response
+
+    async def _on_evaluate(self, call: Any, response: Any) -> Any:
+        answered = Future(executor=self.executor)
+        self._submit(call.request, answered.set_result)
+        response.answer = await answered
+        return response
+
+    def _submit(self, request: SurrogateRequest, send: Reply) -> None:
+        def reply(answer: SurrogateAnswer) -> None:
+            answer.header, answer.client, answer.id = request.header, request.client, request.id
+            answer.model = request.model
+            self._statuses.update(Status(status).name for status in answer.status)
+            self._recent_refusal = next(filter(None, answer.reasons), self._recent_refusal)
+            send(answer)
+
+        self._requests += 1
+        try:
+            self.require_active()
+            ticket = self._ticket(request, reply)
+        except RenoError as error:
+            status = Status.BAD_REQUEST if self.is_active else Status.UNAVAILABLE
+            reply(fields.refusal_message(Refusal(status, str(error))))
+            return
+        self._scheduler.submit(ticket)
+        if self._scheduler:
+            self._wake.trigger()
+
+    def _ticket(self, request: SurrogateRequest, reply: Reply) -> Ticket:
+        name = request.model or (next(iter(self._models)) if len(self._models) == 1 else "")
+        if name not in self._models:
+            raise unknown_name("model", name[:256], self._models)
+        surrogate = self._models[name]
+        geometry = surrogate.signature.geometry
+        centring = fields.checked_centring(request.input, geometry)
+        job = surrogate.start(
+            fields.field_array(request.input),
+            request.parameters or None,
+            resolution=request.resolution,
+            centring=centring,
+            max_values=self.settings.max_values,
+        )
+        deadline = request.deadline.sec * 10**9 + request.deadline.nanosec
+
+        def finish(why: Refusal | None) -> None:
+            reply(
+                fields.refusal_message(why)
+                if why
+                else fields.answer_message(job.answers, centring, geometry)
+            )
+
+        return Ticket(
+            job, lambda: deadline != 0 and self.get_clock().now().nanoseconds > deadline, finish
+        )
+
+    def _work(self) -> None:
+        """Give one waiting batch a turn, and come back after the executor's other callbacks."""
+        if not self._scheduler:
+            return
+        if self.is_active:
+            self._scheduler.work()
+        else:
+            self._scheduler.clear(Refusal(Status.UNAVAILABLE, "the node was deactivated"))
+        # Also after the last job: a service call that was waiting resumes when the executor wakes.
+        self._wake.trigger()
+
+
+def main() -> None:
+    """Run the node."""
+    run(SurrogateNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""What is claimed of an operator, and whether the claim holds."""
+
+from dataclasses import dataclass
+
+from reno_ros.operators.signature import Signature
+from reno_ros.settings import Settings, setting
+
+# float32 rounding, through a deep graph.
+EXACT_TOLERANCE = 1e-5
+# An input whose mean is more deviations than this from zero loses digits in float32.
+_HARMLESS_OFFSET = 10.0
+
+
+@dataclass(frozen=True)
+class Consistency(Settings):
+    """Relative L2 errors, each the worst over the probes. They do not bound the physical error."""
+
+    cross_grid: float = setting(0.0, "Between grids that resolve the same input.", low=0)
+    refinement: float = setting(0.0, "Against the same weights with finer activations.", low=0)
+    shift: float = setting(0.0, "Of a fractional shift along the periodic axes.", low=0)
+    export: float = setting(0.0, "Between onnxruntime and torch.", low=0)
+    layers: tuple[float, ...] = setting((), "Each activation's own refinement error.", low=0)
+    products_only: bool = setting(True, "Every nonlinearity of a field is a product.")
+    unrefinable: int = setting(0, "Nonlinearities outside any oversampled grid.", low=0)
+
+
+@dataclass(frozen=True)
+class Certificate(Consistency):
+    """The consistency that was measured at export, and the error on held-out samples."""
+
+    max_aliasing: float = setting(1e-2, "The limit, unless all are products.", low=0, high=0.1)
+    held_out_median: float = setting(0.0, "The median relative L2 error.", low=0)
+    held_out_worst: float = setting(0.0, "The greatest one.", low=0)
+    held_out_samples: int = setting(0, "Samples held out of training.", low=0)
+    training_samples: int = setting(0, "Samples trained on.", low=0)
+    steps: int = setting(0, "Steps of training.", low=0)
+    seconds: float = setting(0.0, "Time spent on them.", low=0)
+    weights: int = setting(0, "Learned numbers.", low=0)
+    recipe: str = setting("", "The training settings, as JSON.")
+
+    @property
+    def aliasing(self) -> float:
+        """The greater of the refinement and shift errors."""
+        return max(self.refinement, self.shift)
+
+    def limits(self, signature: Signature) -> dict[str, float]:
+        """Return the most that each error may be."""
+        rounding = rounding_tolerance(signature)
+        aliasing = rounding if self.products_only else max(rounding, self.max_aliasing)
+        return {
+            "cross_grid": rounding,
+            "refinement": aliasing,
+            "shift": aliasing,
+            "export": rounding,
+        }
+
+    def faults(self, signature: Signature) -> list[str]:
+        """List what does not hold. The certificate holds if there is nothing."""
+        faults = [
+            f"the {name.replace('_', '-')} error is {getattr(self, name):.1e}, above {limit:.0e}"
+            for name, limit in self.limits(signature).items()
+            if getattr(self, name) > limit
+        ]
+        if self.unrefinable:
+            faults.append(f"{self.unrefinable} nonlinearities are not on an oversampled grid")
+        return faults
+
+
+def rounding_tolerance(signature: Signature) -> float:
+    """Return the error that float32 rounding alone can explain."""
+    offset = max(abs(channel.mean) / channel.deviation for channel in signature.inputs)
+    return EXACT_TOLERANCE * min(max(offset / _HARMLESS_OFFSET, 1.0), 100.0)

@@ -1,0 +1,111 @@
+"""Measures how far a graph is from a representation-equivalent operator (Bartolucci et al., 2023)."""
+
+from dataclasses import replace
+
+import numpy as np
+import onnx
+
+from reno_ros.arrays import Floats
+from reno_ros.operators.axes import Axis
+from reno_ros.operators.certificate import Consistency
+from reno_ros.operators.frames import Frame
+from reno_ros.operators.graph import tensor_shapes
+from reno_ros.operators.layers import ending_at, find_layers, refined
+from reno_ros.operators.probes import Probes, discrepancy
+from reno_ros.operators.route import Route
+from reno_ros.operators.runner import Runner
+from reno_ros.operators.signature import LARGEST, Signature
+
+# Irrational, so that no grid in the graph maps onto itself.
+_SHIFT = (5**0.5 - 1) / 2
+# In standard deviations. The answer must ignore this, since it lies outside the band.
+_ROUGHNESS = 0.05
+
+
+def measure_consistency(
+    model: onnx.ModelProto, signature: Signature, probes: Probes
+) -> Consistency:
+    """Measure every error from the graph itself: the input lift and the head are part of it."""
+    geometry, parameters = signature.geometry, probes.parameters
+    runner, layers = Runner(model, signature), find_layers(model, geometry)
+    inputs = geometry.input.synthesise(probes.inputs, geometry.grid)
+    answers = runner.run(inputs, parameters)
+    finer = refined(model, geometry, layers.outputs)
+    tensor_shapes(finer, growth=64)
+    errors = {
+        "cross_grid": _cross_grid_error(runner, probes, answers),
+        "refinement": discrepancy(
+            answers, _singly(finer, signature, inputs, parameters), signature
+        ),
+        "shift": _shift_error(runner, probes, answers),
+        "export": export_error(runner, probes),
+    }
+    each = []
+    for layer, tensor in layers.outputs.items():
+        part = ending_at(model, tensor)
+        coarse, fine = (
+            _singly(graph, signature, inputs, parameters).astype(float)
+            for graph in (part, refined(part, geometry, [layer]))
+        )
+        each.append(np.linalg.norm(coarse - fine) / max(float(np.linalg.norm(fine)), 1 / LARGEST))
+    found = Consistency(products_only=layers.products_only, unrefinable=layers.unrefinable)
+    return replace(
+        found,
+        layers=tuple(np.fmin(each, LARGEST)),
+        **{name: min(error, LARGEST) for name, error in errors.items()},
+    )
+
+
+def export_error(runner: Runner, probes: Probes) -> float:
+    """Compare the graph's answers with those that torch gave."""
+    geometry = runner.signature.geometry
+    answers = runner.run(geometry.input.synthesise(probes.inputs, geometry.grid), probes.parameters)
+    expected = geometry.output.synthesise(probes.outputs, geometry.grid)
+    return discrepancy(answers, expected, runner.signature)
+
+
+def _cross_grid_error(runner: Runner, probes: Probes, answers: Floats) -> float:
+    """Ask on the coarsest grid that resolves the bands, and on finer ones of either centring."""
+    signature, geometry = runner.signature, runner.signature.geometry
+    widest = list(map(max, geometry.input_modes, geometry.output_modes))
+    errors = []
+    for centring, scale in ("cell", 1), ("node", 1), ("cell", 3), ("node", 2):
+        axes = tuple(Axis(periodic, centring) for periodic in geometry.periodic)
+        grid = tuple(
+            scale * modes + axis.has_ends for modes, axis in zip(widest, axes, strict=True)
+        )
+        inputs = Frame(axes, geometry.input_modes).synthesise(probes.inputs, grid)
+        route = Route(signature, axes, grid, grid)
+        given = route.to_own_grid(inputs, route.given.analyse(inputs))
+        there, _ = route.from_own_grid(runner.run(given, probes.parameters))
+        back = geometry.output.synthesise(
+            Frame(axes, geometry.output_modes).analyse(there), geometry.grid
+        )
+        errors.append(discrepancy(back, answers, signature))
+    inputs = geometry.input.synthesise(probes.inputs, geometry.grid)
+    noise = np.random.default_rng(0).standard_normal(inputs.shape)
+    for channel, each in zip(signature.inputs, noise.swapaxes(0, 1), strict=True):
+        each *= _ROUGHNESS * channel.deviation
+    rough = runner.run(inputs + noise - geometry.input.project(noise), probes.parameters)
+    return max(*errors, discrepancy(rough, answers, signature))
+
+
+def _shift_error(runner: Runner, probes: Probes, answers: Floats) -> float:
+    geometry = runner.signature.geometry
+    if not any(geometry.periodic):
+        return 0.0
+    offsets = [_SHIFT * (axis + 1) for axis in range(len(geometry.axes))]
+    inputs = geometry.input.synthesise(geometry.input.shift(probes.inputs, offsets), geometry.grid)
+    moved = geometry.output.shift(geometry.output.analyse(answers), offsets)
+    expected = geometry.output.synthesise(moved, geometry.grid)
+    return discrepancy(runner.run(inputs, probes.parameters), expected, runner.signature)
+
+
+def _singly(
+    model: onnx.ModelProto, signature: Signature, inputs: Floats, parameters: Floats
+) -> Floats:
+    """Run one sample at a time, since a refined graph's tensors are large."""
+    runner = Runner(model, signature)
+    return np.concatenate(
+        [runner.run(x[None], p[None]) for x, p in zip(inputs, parameters, strict=True)]
+    )

@@ -1,0 +1,303 @@
+"""A certified operator, served on any grid with every sample checked."""
+
+import math
+import numbers
+import time
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reno_ros.errors import RenoError
+from reno_ros.files import PathLike
+from reno_ros.operators.answers import Answers, Refusal, Status
+from reno_ros.operators.axes import Axis
+from reno_ros.operators.certificate import rounding_tolerance
+from reno_ros.operators.consistency import export_error
+from reno_ros.operators.fields import Singles, as_singles, per_axis
+from reno_ros.operators.frames import Shape
+from reno_ros.operators.gradients import Backward
+from reno_ros.operators.graph import tensor_shapes
+from reno_ros.operators.job import Job
+from reno_ros.operators.model_file import ModelFile
+from reno_ros.operators.route import MAX_AXIS_POINTS, Route
+from reno_ros.operators.runner import Runner
+from reno_ros.operators.screen import Limits, Screen
+from reno_ros.operators.signature import Signature
+from reno_ros.settings import from_keywords
+
+Resolution = int | Sequence[int] | None
+Centring = str | Sequence[str] | None
+
+MAX_SAMPLES = 1 << 20
+# In a batch's inputs, or its answers: 1 GB.
+MAX_BATCH_VALUES = 1 << 28
+# Values that one part of a batch makes inside the graph. More would fall out of the cache.
+_PART_VALUES = 1 << 21
+_WARM_UPS = 3
+_ROUTES_KEPT = 16
+
+
+class Gradients(NamedTuple):
+    """The gradients of a scalar, shaped as the inputs, and as (samples, parameters)."""
+
+    inputs: Singles
+    parameters: Singles
+
+
+class Surrogate:
+    """Maps (samples, channels, *grid) inputs to outputs, at any resolution.
+
+    `parameters` holds the model's scalars: a row for each sample, or one row for all.
+    `resolution` is the answer's points on each axis, or one number for all; by default the input's.
+    `centring` is "cell" or "node", for each axis or for all; by default as in training.
+    """
+
+    def __init__(self, file: ModelFile, limits: Limits | None = None, threads: int = 1) -> None:
+        if faults := file.certificate.faults(file.signature):
+            raise RenoError(f"the certificate does not hold: {'; '.join(faults)}")
+        self.file, self.signature, self.certificate = file, file.signature, file.certificate
+        self.limits, self._threads = limits or Limits(), threads
+        self._runner = Runner(file.graph, file.signature, threads)
+        self._screen = Screen(file.signature, self.limits)
+        self._route = lru_cache(_ROUTES_KEPT)(self._new_route)
+        shapes = tensor_shapes(file.graph)
+        self._graph_values = sum(math.prod(shapes[n.output[0]]) for n in file.graph.graph.node)
+        error = max(export_error(self._runner, file.probes) for _ in range(_WARM_UPS))
+        if error > rounding_tolerance(file.signature):
+            raise RenoError(f"the graph was altered: it is {error:.1e} from its recorded answers")
+
+    @classmethod
+    def load(cls, model: PathLike, *, threads: int = 1, **limits: float) -> "Surrogate":
+        """Load a file, or a shipped model by name. The keywords are those of `Limits`."""
+        return cls(ModelFile.read(model), from_keywords(Limits, limits), threads)
+
+    def __repr__(self) -> str:
+        given, wanted = (
+            ", ".join(channel.name for channel in channels)
+            for channels in (
+                self.signature.inputs + self.signature.parameters,
+                self.signature.outputs,
+            )
+        )
+        return f"<Surrogate {given} → {wanted}>"
+
+    def __call__(
+        self,
+        inputs: ArrayLike,
+        parameters: ArrayLike | None = None,
+        *,
+        resolution: Resolution = None,
+        centring: Centring = None,
+    ) -> Singles:
+        """Return the answers, or raise a `RenoError` if any sample is refused."""
+        answers = self.evaluate(inputs, parameters, resolution=resolution, centring=centring)
+        return answers.require_all()
+
+    def evaluate(
+        self,
+        inputs: ArrayLike,
+        parameters: ArrayLike | None = None,
+        *,
+        resolution: Resolution = None,
+        centring: Centring = None,
+        timeout: float = math.inf,
+    ) -> Answers:
+        """Return an answer or a refusal for each sample. Only a malformed batch raises.
+
+        Samples not started within `timeout` seconds are refused as expired.
+        """
+        fields, scalars, route = self._checked(inputs, parameters, resolution, centring)
+        if len(fields) == 1 and timeout > 0:
+            return self._answer(fields, scalars, route)
+        job, deadline = self._job(fields, scalars, route), time.monotonic() + timeout
+        while job.remaining and time.monotonic() < deadline:
+            job.advance()
+        job.abandon(Refusal(Status.EXPIRED, f"the timeout of {timeout} s passed"))
+        return job.answers
+
+    def start(
+        self,
+        inputs: ArrayLike,
+        parameters: ArrayLike | None = None,
+        *,
+        resolution: Resolution = None,
+        centring: Centring = None,
+        max_values: int = MAX_BATCH_VALUES,
+    ) -> Job:
+        """As `evaluate`, but leave it to the caller to advance the work."""
+        return self._job(*self._checked(inputs, parameters, resolution, centring, max_values))
+
+    def rollout(
+        self,
+        initial: ArrayLike,
+        steps: int,
+        parameters: ArrayLike | None = None,
+        *,
+        resolution: Resolution = None,
+        centring: Centring = None,
+    ) -> Singles:
+        """Feed a model its own answers. Return (samples, steps, channels, *grid) states.
+
+        The outputs replace the first input channels, and any others stay as they are.
+        Every step is checked, and runs on the graph's own grid, so a coarse one loses nothing.
+        """
+        fields, scalars, route = self._checked(initial, parameters, resolution, centring)
+        states, grid = len(self.signature.outputs), self.signature.geometry.grid
+        if states > fields.shape[1]:
+            raise RenoError("a model with more outputs than inputs cannot be stepped")
+        if not 1 <= steps <= MAX_BATCH_VALUES / (route.values * max(len(fields), 1)):
+            raise RenoError(f"steps must be at least 1, and make at most {MAX_BATCH_VALUES} values")
+        self._screened(fields, scalars, route)
+        own = route.to_own_grid(fields, route.given.analyse(fields.astype(float))).astype(
+            np.float32
+        )
+        trajectory = np.empty((len(fields), steps, *route.answer_shape), np.float32)
+        for step in range(steps):
+            try:
+                own[:, :states] = self(own, scalars, resolution=grid)
+            except RenoError as error:
+                raise RenoError(f"at step {step + 1}, {error}") from None
+            trajectory[:, step] = route.from_own_grid(own[:, :states])[0]
+        return trajectory
+
+    def vjp(
+        self,
+        inputs: ArrayLike,
+        cotangent: ArrayLike,
+        parameters: ArrayLike | None = None,
+        *,
+        centring: Centring = None,
+    ) -> Gradients:
+        """Return the gradients of Σ cotangent · answers. The cotangent's grid is the answers'."""
+        weights = as_singles(cotangent, "cotangent")
+        fields, scalars, route = self._checked(inputs, parameters, weights.shape[2:], centring)
+        if weights.shape != (len(fields), *route.answer_shape) or not np.isfinite(weights).all():
+            raise RenoError(
+                f"the cotangent must be finite and shaped as the answers, not {weights.shape}"
+            )
+        self._screened(fields, scalars, route)
+        gradients = Gradients(np.empty_like(fields), np.empty(scalars.shape, np.float32))
+        part = self._part(route)
+        for rows in (slice(start, start + part) for start in range(0, len(fields), part)):
+            own = route.to_own_grid(fields[rows], route.given.analyse(fields[rows].astype(float)))
+            by_field, gradients.parameters[rows] = self._backward(
+                self._runner.feed(own, scalars[rows]), route.from_own_grid_adjoint(weights[rows])
+            )
+            gradients.inputs[rows] = route.to_own_grid_adjoint(by_field)
+        return gradients
+
+    @cached_property
+    def _backward(self) -> Backward:
+        return Backward(self.file.graph, self._threads)
+
+    def _screened(self, fields: Singles, scalars: Singles, route: Route) -> None:
+        """Raise if any sample would be refused."""
+        part = self._part(route)
+        for start in range(0, len(fields), part):
+            rows = slice(start, start + part)
+            for index, why in self._admit(fields[rows], scalars[rows], route)[1].items():
+                raise RenoError(f"sample {start + index} is refused: {why.reason}")
+
+    def _admit(
+        self, fields: Singles, scalars: Singles, route: Route
+    ) -> tuple[np.ndarray, dict[int, Refusal], np.ndarray]:
+        """Return the inputs on the graph's grid, the refusals, and the input losses."""
+        refusals = self._screen.out_of_range(fields, scalars)
+        if refusals:
+            fields = fields.copy()
+            fields[list(refusals)] = 0
+        doubles = fields.astype(float)
+        coefficients = route.given.analyse(doubles)
+        energies = route.given.energy_outside(doubles, coefficients)
+        losses = self._screen.out_of_band(energies, refusals)
+        return route.to_own_grid(fields, coefficients), refusals, losses
+
+    def _answer(self, fields: Singles, scalars: Singles, route: Route) -> Answers:
+        own, refusals, input_loss = self._admit(fields, scalars, route)
+        answers = self._runner.run(own, scalars)
+        if not np.isfinite(answers).all():
+            broken = ~np.isfinite(answers).reshape(len(answers), -1).all(axis=1)
+            answers[broken] = 0
+            for index in np.flatnonzero(broken).tolist():
+                refusals.setdefault(index, Refusal(Status.NOT_FINITE, "the answer is not finite"))
+        answers, output_loss = route.from_own_grid(answers)
+        if refusals:
+            answers[list(refusals)] = output_loss[list(refusals)] = np.nan
+        return Answers(answers, refusals, input_loss, output_loss)
+
+    def _job(self, fields: Singles, scalars: Singles, route: Route) -> Job:
+        shape = (len(fields), *route.answer_shape)
+        return Job(
+            lambda rows: self._answer(fields[rows], scalars[rows], route), shape, self._part(route)
+        )
+
+    def _part(self, route: Route) -> int:
+        return max(_PART_VALUES // max(self._graph_values, 4 * route.values), 1)
+
+    def _checked(
+        self,
+        inputs: ArrayLike,
+        parameters: ArrayLike | None,
+        resolution: Any,
+        centring: Any,
+        max_values: int = MAX_BATCH_VALUES,
+    ) -> tuple[Singles, Singles, Route]:
+        fields = as_singles(inputs, "inputs")
+        route = self._route(fields.shape[1:], listed(resolution), listed(centring))
+        count = len(fields)
+        if count > MAX_SAMPLES or count * route.values > max_values:
+            raise RenoError(
+                f"{count} samples of {route.values} values pass the limit of {MAX_SAMPLES} samples, "
+                f"or {max_values} values, a batch"
+            )
+        return fields, _scalars(parameters, count, self.signature), route
+
+    def _new_route(
+        self, shape: Shape, resolution: tuple[Any, ...], centring: tuple[str, ...]
+    ) -> Route:
+        geometry, channels = self.signature.geometry, len(self.signature.inputs)
+        count = len(geometry.axes)
+        if len(shape) != 1 + count or shape[0] != channels or min(shape) < 1:
+            wanted = ", ".join(["samples", str(channels), *["points"] * count])
+            raise RenoError(f"inputs must be ({wanted}), and each sample here is {shape}")
+        target = per_axis(checked_resolution(resolution or shape[1:]), count, "resolution")
+        centrings = per_axis(centring or geometry.centring, count, "centring")
+        axes = tuple(map(Axis, geometry.periodic, centrings))
+        return Route(self.signature, axes, shape[1:], target)
+
+
+def checked_resolution(resolution: Sequence[Any]) -> list[int]:
+    """Return a resolution as plain integers, or raise a `RenoError`."""
+    if not all(
+        isinstance(n, numbers.Integral) and 1 <= int(n) <= MAX_AXIS_POINTS for n in resolution
+    ):
+        raise RenoError(
+            f"a resolution is whole numbers from 1 to {MAX_AXIS_POINTS}, not {resolution!s:.80}"
+        )
+    return [int(points) for points in resolution]
+
+
+def listed(option: Any) -> tuple[Any, ...]:
+    """Return a resolution or a centring as a tuple, which is empty for the default."""
+    if option is None:
+        return ()
+    return (option,) if isinstance(option, str | numbers.Number) else tuple(option)
+
+
+def _scalars(parameters: ArrayLike | None, count: int, signature: Signature) -> Singles:
+    wanted = len(signature.parameters)
+    if parameters is None and not wanted:
+        return np.empty((count, 0), np.float32)
+    values = as_singles(() if parameters is None else parameters, "parameters")
+    if values.shape == (count, wanted) or (values.ndim < 2 and values.size == count * wanted):
+        return values.reshape(count, wanted)
+    if values.size == wanted:
+        return np.broadcast_to(values.ravel(), (count, wanted))
+    names = ", ".join(channel.name for channel in signature.parameters) or "none"
+    raise RenoError(
+        f"the model's parameters are: {names}. Give one row, or one for each of {count} samples, "
+        f"not the shape {values.shape}"
+    )

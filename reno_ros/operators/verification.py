@@ -1,0 +1,88 @@
+"""Re-checks an operator's certificate from its file alone, and puts it into words."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from reno_ros.errors import RenoError
+from reno_ros.files import PathLike
+from reno_ros.operators.certificate import Certificate, rounding_tolerance
+from reno_ros.operators.consistency import measure_consistency
+from reno_ros.operators.model_file import ModelFile
+from reno_ros.operators.signature import Channel, Signature
+
+NOT_REMEASURED = "the held-out error and the training range, which need the training data"
+# Rounding and the order of sums differ between machines, so a figure may move this much.
+_SLACK = 1.1
+
+
+def verify_operator(model: PathLike) -> tuple[dict[str, Any], str]:
+    """Verify a file, or a shipped model by name. Return the findings as data and as text.
+
+    Raises a `RenoError` if the file is damaged, or if its certificate does not hold.
+    """
+    file = ModelFile.read(model)
+    try:
+        certificate = remeasured(file)
+    except RenoError as error:
+        raise RenoError(f"{model}: {error}") from None
+    data = {"model": str(model), "holds": True, "not_remeasured": NOT_REMEASURED}
+    text = f"{model}: the certificate holds.\n{as_text(certificate, file.signature)}"
+    return data | as_data(
+        certificate, file.signature
+    ), f"{text}\nNot re-measured: {NOT_REMEASURED}."
+
+
+def remeasured(file: ModelFile) -> Certificate:
+    """Return the certificate with its consistency measured afresh. Raise unless it holds."""
+    recorded, signature = file.certificate, file.signature
+    fresh = replace(recorded, **asdict(measure_consistency(file.graph, signature, file.probes)))
+    faults = fresh.faults(signature) or recorded.faults(signature)
+    if fresh.aliasing > _SLACK * recorded.aliasing + rounding_tolerance(signature):
+        faults.append(f"it claims aliasing of {recorded.aliasing:.1e}, not {fresh.aliasing:.1e}")
+    if recorded.products_only and not fresh.products_only:
+        faults.append("it claims that every nonlinearity is a product")
+    if faults:
+        raise RenoError(f"the certificate does not hold: {'; '.join(faults)}")
+    return fresh
+
+
+def is_exact(certificate: Certificate, signature: Signature) -> bool:
+    """Whether the operator is alias-free by construction, and measures so up to rounding."""
+    return certificate.products_only and not certificate.faults(signature)
+
+
+def as_data(certificate: Certificate, signature: Signature) -> dict[str, Any]:
+    """Return a certificate and what it is about, as plain values."""
+    exact = is_exact(certificate, signature)
+    return {
+        "kind": "operator",
+        "exact": exact,
+        "certificate": asdict(certificate),
+        **asdict(signature),
+    }
+
+
+def as_text(certificate: Certificate, signature: Signature) -> str:
+    """Return a certificate and what it is about, as indented lines."""
+    geometry = signature.geometry
+    grade = "exact, up to rounding" if is_exact(certificate, signature) else "measured, not exact"
+    rows = [("aliasing", grade)]
+    for name, limit in certificate.limits(signature).items():
+        figure = f"{getattr(certificate, name):.1e} (limit {limit:.0e})"
+        applies = name != "shift" or any(geometry.periodic)
+        rows.append((f"{name.replace('_', '-')} error", figure if applies else "no periodic axis"))
+    if certificate.layers:
+        rows.append(("by layer", " ".join(f"{error:.0e}" for error in certificate.layers)))
+    held_out = f"median {certificate.held_out_median:.2%}, worst {certificate.held_out_worst:.2%}"
+    rows.append(("held-out error", f"{held_out}, over {certificate.held_out_samples} samples"))
+    for index, axis in enumerate(geometry.axes):
+        kind = f"{'periodic' if axis.periodic else 'bounded'}, length {geometry.extent[index]:g}"
+        band = f"{geometry.input_modes[index]} modes in, {geometry.output_modes[index]} out"
+        rows.append((f"axis {index}", f"{kind}, {geometry.grid[index]} {axis.centring}s, {band}"))
+    for role in ("inputs", "parameters", "outputs"):
+        rows += [(role[:-1], _range(channel)) for channel in getattr(signature, role)]
+    return "\n".join(f"  {name:<18}{value}" for name, value in rows)
+
+
+def _range(channel: Channel) -> str:
+    return f"{channel.name}: {channel.low:.4g} to {channel.high:.4g} {channel.unit}".rstrip()

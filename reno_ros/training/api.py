@@ -1,0 +1,104 @@
+"""`train`: from arrays to a certified ONNX file."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from numpy.typing import ArrayLike
+
+from reno_ros.files import PathLike
+from reno_ros.operators.model_file import ModelFile
+from reno_ros.settings import from_keywords
+from reno_ros.training.checkpoint import Checkpoint, deferred_interrupt
+from reno_ros.training.dataset import Samples, signature_of
+from reno_ros.training.export import certified
+from reno_ros.training.loop import Progress, Trainer
+from reno_ros.training.network import CNO, Head, Lift
+from reno_ros.training.processes import is_leader, training_device
+from reno_ros.training.settings import TrainSettings
+
+CHECKPOINT_SECONDS = 20.0
+# These may change between an interrupt and the run that resumes.
+_FREE_ON_RESUME = ("seconds", "steps", "device", "threads", "max_aliasing")
+
+
+class Trained(NamedTuple):
+    """The model as it was written, and the samples that it was scored on."""
+
+    file: ModelFile
+    held_out: Samples
+
+
+def train(
+    inputs: ArrayLike,
+    outputs: ArrayLike,
+    out: PathLike,
+    parameters: ArrayLike | None = None,
+    *,
+    lift: Lift | None = None,
+    head: Head | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    clock: Callable[[], float] = time.monotonic,
+    **keywords: Any,
+) -> Trained | None:
+    """Train a CNO on (samples, channels, *grid) arrays, and write it to `out` if it is certified.
+
+    The keywords are those of `TrainSettings`. After an interrupt, the same call resumes from
+    `out` + ".checkpoint". Under `torchrun`, all processes but the first return None.
+    """
+    settings = from_keywords(TrainSettings, keywords)
+    kept, held_out = Samples.checked(inputs, outputs, parameters).split(
+        settings.held_out, settings.seed
+    )
+    signature = signature_of(kept, settings)
+    recipe = {
+        name: value for name, value in asdict(settings).items() if name not in _FREE_ON_RESUME
+    }
+    checkpoint = Checkpoint(Path(f"{out}.checkpoint"), kept, json.dumps(recipe))
+    with training_device(settings.device, settings.threads) as device:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(settings.seed)
+            network = CNO(signature, settings, lift, head).to(device)
+        samples = kept.on_grid(signature.geometry)
+        trainer = Trainer(network, samples, signature.outputs, settings, clock)
+        checkpoint.restore(trainer.state)
+        _run(trainer, checkpoint, progress)
+    if not is_leader():
+        return None
+    file = certified(
+        network.cpu(),
+        signature,
+        held_out,
+        max_aliasing=settings.max_aliasing,
+        training_samples=len(kept),
+        steps=trainer.steps,
+        seconds=trainer.seconds,
+        recipe=json.dumps(recipe),
+    )
+    file.write(out)
+    checkpoint.path.unlink(missing_ok=True)
+    return Trained(file, held_out)
+
+
+def _run(
+    trainer: Trainer, checkpoint: Checkpoint, report: Callable[[Progress], None] | None
+) -> None:
+    """Train, and save at the first step, now and then, at an interrupt, and at the end.
+
+    The first save finds a path that cannot be written. The last keeps the work if export fails.
+    """
+    due = 0.0
+    with deferred_interrupt() as interrupted:
+        for progress in trainer.run():
+            stops = interrupted.is_set()
+            if is_leader() and (stops or progress.seconds >= due or progress.share == 1):
+                checkpoint.save(trainer.state)
+                due = progress.seconds + CHECKPOINT_SECONDS
+            if stops:
+                raise KeyboardInterrupt
+            if report and is_leader():
+                report(progress)

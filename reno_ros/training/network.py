@@ -1,0 +1,160 @@
+"""The convolutional neural operator: a lift, stages of blocks on ever wider bands, and a head."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from reno_ros.operators.axes import analysis_matrix, synthesis_matrix
+from reno_ros.operators.frames import Frame
+from reno_ros.operators.signature import Channel, Signature
+from reno_ros.training.blocks import Block
+from reno_ros.training.kernels import Mix, Multiplier
+from reno_ros.training.settings import Architecture, Stage
+from reno_ros.training.transforms import FixedMatrices, Transform, flattened, resized, tensor
+
+# Given the input band, a module from the inputs' coefficients, in their own units, to features'.
+Lift = Callable[[Frame], nn.Module]
+# Given the output band and a number of channels, a module from their coefficients to the outputs',
+# which are in standard deviations about their means.
+Head = Callable[[Frame, int], nn.Module]
+
+# The modes, on a bounded axis, of the learned field that tells a stage where the walls are.
+POSITION_MODES = 6
+
+
+class CNO(nn.Module):
+    """Maps (batch, inputs, *grid) fields and (batch, parameters) scalars to output fields.
+
+    All are in the user's units. Inside, a function is its coefficients on a band.
+    """
+
+    mean_mode: Tensor
+
+    def __init__(
+        self,
+        signature: Signature,
+        architecture: Architecture,
+        lift: Lift | None = None,
+        head: Head | None = None,
+    ) -> None:
+        super().__init__()
+        self.signature, geometry = signature, signature.geometry
+        source, target, grid = geometry.input, geometry.output, geometry.grid
+        self.input_scale = _Scale(signature.inputs, len(grid))
+        self.parameter_scale = _Scale(signature.parameters, 0)
+        self.output_scale = _Scale(signature.outputs, len(grid))
+        self.register_buffer("mean_mode", _mean_mode(source), persistent=False)
+        self.analysis = FixedMatrices(
+            [analysis_matrix(a, n, m) for (a, m), n in zip(source, grid, strict=True)]
+        )
+        self.synthesis = FixedMatrices(
+            [synthesis_matrix(a, m, n) for (a, m), n in zip(target, grid, strict=True)]
+        )
+        self.lift = lift(source) if lift else None
+        features = self._features(torch.zeros(1, len(signature.inputs), *grid)).shape[1]
+        stem = source, features + len(signature.parameters)
+        self.stages = nn.ModuleList()
+        previous, blocks = None, 0
+        for stage in architecture.stages(geometry):
+            self.stages.append(_Stage(stage, previous, stem, geometry.extent, blocks, architecture))
+            previous, blocks = stage, blocks + stage.blocks
+        self.last_frame, channels = stage.frame, stage.width + 1
+        self.head: nn.Module
+        if head:
+            self.head = head(target, channels)
+        else:
+            self.head = nn.Sequential(
+                Multiplier(target, geometry.extent, channels),
+                Mix(channels, len(signature.outputs), 0.3),
+            )
+        self.pre = (
+            Transform(source, source) if not all(geometry.periodic) and PRE else nn.Identity()
+        )
+        self.post = (
+            Transform(target, target) if not all(geometry.periodic) and PRE else nn.Identity()
+        )
+
+    def forward(self, fields: Any, parameters: Any = None) -> Any:
+        stem = self.pre(self._features(fields))
+        if self.signature.parameters:
+            scalars = self.parameter_scale.standard(parameters)
+            stem = torch.cat([stem, scalars.reshape(-1, scalars.shape[1], 1) * self.mean_mode], 1)
+        state = None
+        for stage in self.stages:
+            state = stage(state, stem)
+        target = self.signature.geometry.output
+        outputs = self.post(self.head(resized(state, self.last_frame, target)))
+        values = self.synthesis(outputs.reshape(-1, outputs.shape[1], *target.modes))
+        return self.output_scale.physical(values)
+
+    def _features(self, fields: Any) -> Any:
+        if self.lift is None:
+            return flattened(self.analysis(self.input_scale.standard(fields)))
+        return self.lift(flattened(self.analysis(fields)))
+
+
+PRE = True
+
+
+class _Stage(nn.Module):
+    """Carries the state to a new band and width, adds the input afresh, and runs blocks on it."""
+
+    mean_mode: Tensor
+
+    def __init__(
+        self,
+        stage: Stage,
+        previous: Stage | None,
+        stem: tuple[Frame, int],
+        extent: Sequence[float],
+        first_block: int,
+        architecture: Architecture,
+    ) -> None:
+        super().__init__()
+        self.frame, width = stage.frame, stage.width
+        self.stem_frame, features = stem
+        self.skip = Mix(features, width, 0.5 if previous else 1.0, spare=True)
+        if previous:
+            self.previous_frame = previous.frame
+            self.carry = Mix(previous.width + 1, width, spare=True)
+        axes = self.frame.axes
+        self.slow = self.frame.narrowed([1 if axis.periodic else POSITION_MODES for axis in axes])
+        self.position = nn.Parameter(torch.zeros(1, width, math.prod(self.slow.modes)))
+        self.register_buffer("mean_mode", _mean_mode(self.frame), persistent=False)
+        self.blocks = nn.Sequential()
+        for index in range(first_block, first_block + stage.blocks):
+            self.blocks.append(Block(self.frame, extent, width, stage.hidden, index, architecture))
+
+    def forward(self, state: Any, stem: Any) -> Any:
+        start = torch.cat([self.mean_mode, resized(self.position, self.slow, self.frame)], 1)
+        fresh = self.skip(resized(stem, self.stem_frame, self.frame)) + start
+        if state is not None:
+            fresh = fresh + resized(self.carry(state), self.previous_frame, self.frame)
+        return self.blocks(fresh)
+
+
+class _Scale(nn.Module):
+    """Converts channels between their own units and standard deviations about their means."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, channels: Sequence[Channel], axes: int) -> None:
+        super().__init__()
+        for name in ("mean", "deviation"):
+            values = tensor([getattr(channel, name) for channel in channels])
+            self.register_buffer(name, values.view(len(channels), *[1] * axes), persistent=False)
+
+    def standard(self, values: Any) -> Any:
+        return (values - self.mean) * (1 / self.deviation)
+
+    def physical(self, values: Any) -> Any:
+        return values * self.deviation + self.mean
+
+
+def _mean_mode(frame: Frame) -> Tensor:
+    """Return the (1, 1, modes) coefficients of the constant 1."""
+    return torch.eye(1, math.prod(frame.modes))[None]
