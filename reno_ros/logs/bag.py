@@ -65,8 +65,14 @@ class Bag:
         if not self._path.is_dir() or (self._path / "metadata.yaml").exists():
             return [self._path]
         files = sorted([*self._path.glob("*.db3"), *self._path.glob("*.mcap")])
+        files = files or sorted(
+            [*self._path.glob("*.bag"), *(f.parent for f in self._path.glob("*/metadata.yaml"))]
+        )
         if not files:
             raise RenoError(f"{self._path} is not a bag: it has no .db3 or .mcap file")
+        if len(files) > 1 and files[0].suffix not in (".db3", ".mcap"):
+            names = ", ".join(file.name for file in files[:8])
+            raise RenoError(f"{self._path} holds {len(files)} bags: name one of {names}")
         return files
 
 

@@ -35,7 +35,7 @@ class Recipe:
 
 
 # For data in which modes differ plainly in their dynamics, as in simulation.
-SHARP = Recipe("sharp", 1e4, 1.0, 0.01, False, 4.0, 0.0, 0.3, 0.98, 1e-3)
+SHARP = Recipe("sharp", 8.0, 1.0, 1e-3, False, 4.0, 0.0, 0.3, 0.98, 1e-3)
 # For noisy data, in which a mode shows mostly in where the robot is and how it moves.
 SOFT = Recipe("soft", 2.0, 0.6, 0.25, True, 4.0, 1.0, 0.3, 0.95, 1.0)
 

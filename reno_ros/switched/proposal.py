@@ -2,25 +2,113 @@
 
 import numpy as np
 
-from reno_ros.arrays import Ints
+from reno_ros.arrays import Floats, Ints
 from reno_ros.switched.filter import ModeFilter
+from reno_ros.switched.grouping import group
 from reno_ros.switched.ladder import grow, likeliest, shrink, single
-from reno_ros.switched.mixture import SHARP, SOFT, MixtureFitter
-from reno_ros.switched.regression import Regression
+from reno_ros.switched.mixture import SHARP, SOFT, Mixture, MixtureFitter
+from reno_ros.switched.regression import Regression, apply_affine
+from reno_ros.switched.scoring import overlap
+
+# There is no switching unless two modes cut some channel's mean error to this share. Contact
+# recordings give at most 0.86. Linear systems and a wheeled base give at least 0.91.
+SWITCHING_SHARE = 0.89
+# Modes differ plainly if two leave less than the first share of some channel's error variance,
+# or three less than the second.
+PLAIN_SHARES = (0.4, 0.1)
+# Above this `_restlessness`, a mode shows in how much the robot shakes more than in its dynamics.
+# Real arms, feet and impacts give at least 1.0, and simulated robots with weak contact 0.62.
+RESTLESS = 0.85
+# A further mode must add this much to each pair's log-likelihood, besides paying for its entries.
+LEAST_GAIN = 0.01
+MOST_CHOSEN_MODES = 7
+# Fewer modes are preferred while they give this share of each contact state the same label.
+SAME_CONTACTS = 0.985
 
 
 def propose(regression: Regression, modes: int) -> tuple[ModeFilter, Ints]:
-    """Return a filter, and each of its modes' contact state."""
+    """Return a filter, and each of its modes' contact state. With `modes` = 0 it chooses."""
     fitter = MixtureFitter(regression, SHARP)
-    one = single(fitter)
-    two = grow(fitter, one)
-    ratio = (two.variance / (one.variance + 1e-300))[one.variance > 0].min(initial=1)
-    if modes == 1 or (not modes and ratio > 0.95):
-        return one.filter, np.zeros(1, np.int64)
-    if ratio > 0.46:
-        fitter = MixtureFitter(regression, SOFT)
-        two = grow(fitter, single(fitter))
-    while two.modes < modes:
-        two = grow(fitter, two)
-    two = likeliest([two, shrink(fitter, grow(fitter, two))])
-    return two.filter, np.arange(two.modes)
+    ladder = [single(fitter)]
+    if modes != 1 and regression.change_spread.any():
+        ladder.append(grow(fitter, ladder[0]))
+    if len(ladder) == 1 or not (modes or _switches(regression, ladder[1])):
+        return ladder[0].filter.rearranged(np.zeros(max(modes, 1), np.int64), np.ones(max(modes, 1), bool)), np.arange(max(modes, 1))
+    ladder.append(grow(fitter, ladder[1]))
+    if _is_soft(regression, ladder):
+        soft = MixtureFitter(regression, SOFT)
+        mixture = _exactly(soft, [single(soft)], modes or 2)
+        contacts = np.arange(mixture.modes)
+    elif modes:
+        mixture, contacts = _exactly(fitter, ladder, modes), np.arange(modes)
+    else:
+        mixture, contacts = _chosen(fitter, ladder)
+    return _by_size(mixture, contacts)
+
+
+def _exactly(fitter: MixtureFitter, ladder: list[Mixture], modes: int) -> Mixture:
+    """Fit this many modes, from below and from above."""
+    while len(ladder) <= modes:
+        ladder.append(grow(fitter, ladder[-1]))
+    return likeliest([ladder[modes - 1], shrink(fitter, ladder[modes])])
+
+
+def _chosen(fitter: MixtureFitter, ladder: list[Mixture]) -> tuple[Mixture, Ints]:
+    """Climb while modes pay, group the top rung's, and take the lowest rung that agrees."""
+    pairs = len(fitter.pairs)
+    price = LEAST_GAIN * pairs + fitter.regression.overall.size * np.log(pairs) / 4
+    while (pays := ladder[-1].likelihood - ladder[-2].likelihood > price) and len(ladder) < MOST_CHOSEN_MODES:
+        ladder.append(grow(fitter, ladder[-1]))
+    if not pays:
+        ladder.pop()
+    contacts = group(fitter.regression, ladder)
+    labels = contacts[ladder[-1].labels]
+    for mixture in ladder[:-1]:
+        shared = overlap(mixture.labels, labels, (mixture.modes, contacts.max() + 1))
+        shares = shared / np.maximum(shared.sum(axis=0), 1)
+        own = shares.argmax(axis=1)
+        if np.bincount(own, shares.max(axis=1), contacts.max() + 1).min() >= SAME_CONTACTS:
+            return mixture, own
+    return ladder[-1], contacts
+
+
+def _by_size(mixture: Mixture, contacts: Ints) -> tuple[ModeFilter, Ints]:
+    """Number the contact states, and the modes within each, from the most common down."""
+    sizes = mixture.shares.sum(axis=0)
+    ranks = np.argsort(np.argsort(-np.bincount(contacts, sizes)))[contacts]
+    order = np.lexsort((-sizes, ranks))
+    return mixture.filter.rearranged(order, mixture.filter.active), ranks[order]
+
+
+def _switches(regression: Regression, two: Mixture) -> bool:
+    count, entries = regression.residuals.shape[0], regression.regressors.shape[1]
+    # A second mode's entries fit some noise too.
+    chance = 2 * entries / count
+    return _error_share(regression, two, 1) < SWITCHING_SHARE - max(chance - 0.07, 0)
+
+
+def _is_soft(regression: Regression, ladder: list[Mixture]) -> bool:
+    shares = [_error_share(regression, mixture, 2) for mixture in ladder[1:3]]
+    is_plain = any(share < plain for share, plain in zip(shares, PLAIN_SHARES, strict=True))
+    return not is_plain and _restlessness(regression, ladder[1]) > RESTLESS
+
+
+def _restlessness(regression: Regression, two: Mixture) -> float:
+    """The largest unexplained share of a channel's change, times the modes' ratio of noise."""
+    moving = regression.change_spread > 0
+    noise = two.filter.noise[:, moving] / regression.change_spread[moving]
+    return float(noise.max() * np.exp(np.abs(np.log(noise[0] / noise[1]).mean())))
+
+
+def _error_share(regression: Regression, mixture: Mixture, power: int) -> float:
+    """The least share, over the channels, of one mode's summed |error|^power that is left."""
+
+    def total(errors: Floats) -> Floats:
+        return (np.abs(errors) ** power).sum(axis=0)
+
+    pairs = regression.pairs
+    predicted = apply_affine(mixture.filter.dynamics, pairs.points)
+    errors = pairs.changes - predicted[np.arange(len(pairs)), mixture.labels]
+    # An error that is only rounding says nothing of modes.
+    rounding = len(pairs) * (1e-4 * regression.change_spread + 1e-150) ** power
+    return float(((total(errors) + rounding) / (total(regression.residuals) + rounding)).min())

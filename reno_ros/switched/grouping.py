@@ -1,0 +1,139 @@
+"""Groups modes into contact states.
+
+Free motion is smooth but not linear, so it may take several modes. So may one contact: impact,
+rest and release. Modes that one smooth function can replace are free motion. The others are one
+contact state where the robot passes between them without coming free.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import binary_dilation
+from scipy.sparse.csgraph import connected_components
+
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.switched.mixture import Mixture
+from reno_ros.switched.regression import Regression, apply_affine, inverse, solve_ridge
+from reno_ros.switched.scoring import overlap
+
+# A mode is free motion if the smooth function loses less than this on it, in log-likelihood a
+# pair. Pieces of free motion lose up to 0.25 and contacts from 0.5. The second, laxer limit is
+# for a mode that the two-mode fit also puts with free motion.
+SMOOTH_LOSS = (0.38, 0.8)
+# Data is two affine pieces, not a curve, if two modes gain this share of what all modes gain.
+TWO_PIECES = 0.8
+# Two contact modes are one state if this share of the quieter one's switches lead to the other.
+LINKED_SHARE = 0.2
+# A mode that lasts fewer steps than this is the moment of a switch, and links nothing.
+BRIEF = 2.0
+# Modes that take fewer turns than this are one state before and after a drift.
+FEWEST_TURNS = 2
+# Modes whose points lie closer than this, in standard deviations, are switched from outside.
+SAME_PLACE = 0.7
+
+_MOST_FEATURES = 100
+_PAIRS_A_FEATURE = 15
+# In radians for each standard deviation of the points.
+_FEATURE_FREQUENCY = 0.5
+_STEPS_NEAR_A_SWITCH = 5
+
+
+def group(regression: Regression, ladder: Sequence[Mixture]) -> Ints:
+    """Return the contact state of each mode of the last mixture. The ladder starts at one mode."""
+    top = ladder[-1]
+    if top.modes == 1:
+        return np.zeros(1, np.int64)
+    labels, modes = top.labels, top.modes
+    sides = overlap(labels, ladder[1].labels, (modes, 2)).argmax(axis=1)
+    follows = ~regression.pairs.starts[1:] & (labels[1:] != labels[:-1])
+    switches = overlap(labels[:-1][follows], labels[1:][follows], (modes, modes))
+    switches += switches.T
+    counts = np.bincount(labels, minlength=modes)
+    free = _free_motion(regression, top, sides, switches)
+    gains = [mixture.likelihood - ladder[0].likelihood for mixture in ladder]
+    if free[counts > 0].all() and gains[1] > TWO_PIECES * gains[-1] and _jumps(regression, ladder[1]):
+        return sides
+
+    drifted = _drifted(labels, modes) & (sides[:, None] == sides)
+    free |= drifted[free].any(axis=0) | (counts == 0)
+    totals = switches.sum(axis=1)
+    lasting = ~free & (counts >= BRIEF * totals / 2)
+    linked = (switches >= np.maximum(LINKED_SHARE * np.minimum.outer(totals, totals), 1)) | drifted
+    linked &= np.outer(lasting, lasting) & (drifted | _apart(regression, labels, modes))
+    for mode in np.flatnonzero(~free & ~lasting):
+        partners = switches[mode] * lasting if switches[mode, lasting].any() else switches[mode] * ~free
+        linked[mode, partners.argmax()] = partners.any()
+    return connected_components(linked | np.outer(free, free), directed=False)[1].astype(np.int64)
+
+
+def _free_motion(regression: Regression, mixture: Mixture, sides: Ints, switches: Floats) -> Bools:
+    """Start from the large, quiet mode, and add neighbours while one smooth function fits all."""
+    labels, pairs = mixture.labels, regression.pairs
+    features, noise = _smooth_features(regression), mixture.filter.noise
+    precision = inverse(noise)[labels]
+    moving = regression.change_spread > 0
+    weights = np.exp(-2 * np.log(noise[:, moving]).mean(axis=1) + 2 * np.log(noise[:, moving]).mean(axis=1).min())
+    members = [labels == mode for mode in range(mixture.modes)]
+    grams = np.array([features[own].T @ features[own] for own in members]) * weights[:, None, None]
+    crosses = np.array([features[own].T @ regression.residuals[own] for own in members])
+    crosses *= weights[:, None, None]
+    predicted = apply_affine(mixture.filter.dynamics, pairs.points)[np.arange(len(pairs)), labels]
+    affine_losses = np.log1p(((pairs.changes - predicted) * precision) ** 2)
+
+    def loss(mode: int) -> float:
+        joined = free | (np.arange(len(free)) == mode)
+        smooth = solve_ridge(grams[joined].sum(axis=0), crosses[joined].sum(axis=0), 1e-3)
+        losses = np.log1p(((regression.residuals - features @ smooth.T) * precision) ** 2)
+        inside, own = free[labels], members[mode]
+        crossing = np.append((inside[:-1] & own[1:]) | (own[:-1] & inside[1:]), False)
+        near = binary_dilation(crossing, iterations=_STEPS_NEAR_A_SWITCH) & (inside | own)
+        return max((losses - affine_losses)[rows].mean(axis=0).max() for rows in (near, own))
+
+    seed = int(np.argmax([own.sum() for own in members] * weights**2))
+    free = np.arange(mixture.modes) == seed
+    while True:
+        neighbours = np.flatnonzero(~free & switches[free].any(axis=0))
+        limits = np.take(SMOOTH_LOSS, sides[neighbours] == sides[seed])
+        shares = np.array([loss(mode) for mode in neighbours]) / limits
+        if not (shares < 1).any():
+            return free
+        free[neighbours[shares.argmin()]] = True
+
+
+def _smooth_features(regression: Regression) -> Floats:
+    """Return the regressors, and slow waves along fixed random directions of them."""
+    count, columns = regression.regressors.shape
+    waves = min(columns * (columns - 1), _MOST_FEATURES, count // _PAIRS_A_FEATURE)
+    random = np.random.default_rng(0)
+    directions = random.standard_normal((columns - 1, waves))
+    directions *= _FEATURE_FREQUENCY / np.linalg.norm(directions, axis=0)
+    phases = regression.regressors[:, :-1] @ directions + random.uniform(0, 2 * np.pi, waves)
+    return np.hstack([regression.regressors, np.sin(phases)])
+
+
+def _jumps(regression: Regression, two: Mixture) -> bool:
+    """Whether the two modes disagree where they meet, as dry friction does and a curve does not."""
+    predicted = apply_affine(two.filter.dynamics, regression.pairs.points)
+    gaps = (np.abs(predicted[:, 0] - predicted[:, 1]) * inverse(two.filter.noise.min(axis=0))).max(1)
+    meeting = np.flatnonzero(np.diff(two.labels))
+    return bool(meeting.size and np.median(gaps[meeting]) > np.median(gaps) / 2)
+
+
+def _drifted(labels: Ints, modes: int) -> Bools:
+    """Mark the pairs of modes of which one has replaced the other."""
+    visits = labels[np.diff(labels, prepend=-1) != 0]
+    drifted = np.zeros((modes, modes), bool)
+    for first, second in zip(*np.triu_indices(modes, 1), strict=True):
+        own = visits[(visits == first) | (visits == second)]
+        drifted[first, second] = 0 < np.count_nonzero(np.diff(own)) < FEWEST_TURNS
+    return drifted | drifted.T
+
+
+def _apart(regression: Regression, labels: Ints, modes: int) -> Bools:
+    """Mark the pairs of modes that occur at different states or inputs."""
+    points, members = regression.regressors[:, :-1], np.eye(modes)[labels]
+    means = members.T @ points / np.maximum(members.sum(axis=0), 1)[:, None]
+    offsets = points - means[labels]
+    precision = np.linalg.inv(offsets.T @ offsets / len(points) + 1e-6 * np.eye(points.shape[1]))
+    between = means[:, None] - means
+    return ((between @ precision) * between).sum(axis=2) > SAME_PLACE**2
