@@ -1,5 +1,7 @@
 """The cost of a "no": two modes are asked for, and the data has three."""
 
+from importlib.util import find_spec
+
 from benchmarks.solver.baselines import plain_tree
 from benchmarks.solver.systems import DWELL, EPS, GAMMA, TAU, switched_samples
 from benchmarks.solver.timing import (
@@ -11,6 +13,7 @@ from benchmarks.solver.timing import (
     timed,
 )
 from reno_ros import solve
+from reno_ros.solver.centres.recentre import CENTRES
 from reno_ros.solver.checker import verify
 
 LIMIT = 30.0
@@ -46,6 +49,17 @@ def dwelling(seed):
         )
 
 
+def centres(seed):
+    print_header("Centre (p = d = 4)", "Nodes", "ms")
+    systems = [switched_samples(seed + k, 1000, 4, 3) for k in range(SYSTEMS)]
+    for centre in CENTRES:
+        if centre == "ellipsoid" and not find_spec("clarabel"):
+            continue
+        runs = [timed(solve, x, y, 2, timeout=None, centre=centre) for x, y, *_ in systems]
+        print_row(centre, *geometric_mean([(found.nodes, 1e3 * s) for s, found in runs], axis=0))
+
+
 def run(options):
     unconditional(options.seed)
     dwelling(options.seed)
+    centres(options.seed)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.solver import large, recorded, refutations, streaming, sweeps, verdicts
+from benchmarks.solver import compilation, large, recorded, refutations, streaming, sweeps, verdicts
 from benchmarks.solver.timing import timed
 from reno_ros.solver.incremental import compile_kernels
 
@@ -16,6 +16,7 @@ PARTS = {
     "large": large,
     "refutations": refutations,
     "streaming": streaming,
+    "compilation": compilation,
 }
 
 

@@ -32,6 +32,10 @@ def checked_tree(x, y, modes, seconds):
 def seconds_to(verdict, method, samples, modes, limit):
     """Return the method's time, or the limit if it did not reach the verdict within that."""
     seconds, reached = timed(method, samples.x, samples.y, modes, limit)
+    if reached == "unknown" and seconds < 0.95 * limit:
+        # Its limit is on the wall clock, and a busy machine gave it less CPU than it is due.
+        longer = 1.2 * limit * limit / seconds
+        seconds, reached = timed(method, samples.x, samples.y, modes, longer)
     if reached not in (verdict, "unknown"):
         raise RuntimeError(f"{method} answered {reached!r} where the truth is {verdict!r}")
     return min(seconds, limit) if reached == verdict else limit

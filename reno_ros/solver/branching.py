@@ -8,11 +8,14 @@ from reno_ros.solver.dwell import block_length
 from reno_ros.solver.path import Path
 from reno_ros.solver.problem import LEFT_OUT
 from reno_ros.solver.proof import Choice
+from reno_ros.solver.window import evenly_spaced
 
 # A miss by up to this many tube widths is a fit to be repaired; a larger one is a stranger.
 MILD_MISFIT = 3.0
 # Missed samples that are watched between full passes, so that a node's cost is free of N.
 _SUSPECTS = 64
+# Missed samples that are ranked after a full pass. The worst of so many is bad enough.
+_RANKED = 4096
 
 
 class Brancher:
@@ -39,11 +42,9 @@ class Brancher:
         fit = coverage.measure(path.matrices, path.assignments if self._dwell > 1 else ())
         if fit.missed <= self.outliers:
             return fit
-        rows = np.flatnonzero(fit.labels == LEFT_OUT)
-        misfits = coverage.nearest(path.matrices, rows)[1]
-        count = min(len(rows), 2 * self.outliers + _SUSPECTS)
-        self._suspects = rows[np.linspace(0, len(rows) - 1, count).astype(np.int64)]
-        return self._worst_kept(rows, misfits)
+        rows = evenly_spaced(np.flatnonzero(fit.labels == LEFT_OUT), 2 * self.outliers + _RANKED)
+        self._suspects = evenly_spaced(rows, 2 * self.outliers + _SUSPECTS)
+        return self._worst_kept(rows, coverage.nearest(path.matrices, rows)[1])
 
     def _worst_kept(self, rows: Ints, misfits: Floats) -> int | None:
         """Return the worst of the missed rows once the grossest have used up the outlier budget."""

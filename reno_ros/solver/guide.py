@@ -6,6 +6,7 @@ from reno_ros.arrays import Floats, Ints
 from reno_ros.solver.centres.whitening import column_scales, sample_weights
 from reno_ros.solver.coverage import Coverage
 from reno_ros.solver.problem import LEFT_OUT
+from reno_ros.solver.window import evenly_spaced
 
 # Samples for each regressor that pin a mode, so that a stranger is refuted at once, not absorbed.
 _SEATS_PER_COLUMN = 2
@@ -21,8 +22,7 @@ class Survey:
     def __init__(self, coverage: Coverage, matrices: Floats) -> None:
         window = coverage.window
         modes, _, columns = matrices.shape
-        count = min(len(window), _SURVEYED_PER_COLUMN * modes * columns)
-        self._rows = np.linspace(0, len(window) - 1, count).astype(np.int64)
+        self._rows = evenly_spaced(np.arange(len(window)), _SURVEYED_PER_COLUMN * modes * columns)
         self._misfits = coverage.misfits(matrices, self._rows)
         x = window.x[self._rows]
         self._weighted = x * sample_weights(coverage.tube.widths(x))[:, None]
@@ -32,8 +32,7 @@ class Survey:
         """Return evenly spaced rows that only this mode explains, with a misfit up to `limit`."""
         is_only = (self._misfits[:, mode] <= limit) & ((self._misfits <= 1).sum(axis=1) == 1)
         rows = self._rows[is_only & (self._hints != LEFT_OUT)]
-        count = min(len(rows), _SEATS_PER_COLUMN * self._weighted.shape[1])
-        return rows[np.linspace(0, len(rows) - 1, count).astype(np.int64)]
+        return evenly_spaced(rows, _SEATS_PER_COLUMN * self._weighted.shape[1])
 
     def metric(self, mode: int) -> Floats:
         """Return W with ‖W⁻¹δ‖² the mean square by which δ moves the mode's predictions."""

@@ -12,6 +12,7 @@ from reno_ros.solver.centres.recentre import CENTRES
 from reno_ros.solver.effort import Effort
 from reno_ros.solver.problem import (
     LEFT_OUT,
+    MAX_ENTRIES,
     MAX_SAMPLES,
     Problem,
     checked_samples,
@@ -114,6 +115,11 @@ class IncrementalSolver:
     def _fix_shape(self, outputs: int, columns: int) -> None:
         if self._shape is None:
             self._problem.tube(0, outputs)
+            if (entries := self._problem.modes * outputs * columns) > MAX_ENTRIES:
+                raise RenoError(
+                    f"modes × y columns × x columns must be at most {MAX_ENTRIES:,}, "
+                    f"not {entries:,}"
+                )
             if self._centre == "ellipsoid":
                 conic_solver(columns)
             self._shape = (outputs, columns)

@@ -15,6 +15,8 @@ LEFT_OUT = -1
 MAX_MODES = 64
 MAX_COLUMNS = 512
 MAX_SAMPLES = 100_000_000
+# Modes × y columns × x columns. The proposal's time and memory grow with it.
+MAX_ENTRIES = 50_000
 # Squares of products of two such numbers stay finite.
 MAX_MAGNITUDE = 1e60
 
@@ -117,6 +119,8 @@ def checked_samples(x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
     regressors, outputs = _table("x", x), _table("y", y)
     if len(regressors) != len(outputs):
         raise RenoError(f"x has {len(regressors)} rows, but y has {len(outputs)}")
+    if len(regressors) > MAX_SAMPLES:
+        raise RenoError(f"the solver takes up to {MAX_SAMPLES:,} samples, not {len(regressors):,}")
     return regressors, outputs
 
 

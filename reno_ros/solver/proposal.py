@@ -6,6 +6,7 @@ from reno_ros.arrays import Floats, Ints
 from reno_ros.solver.branching import MILD_MISFIT
 from reno_ros.solver.centres.whitening import column_scales, sample_weights
 from reno_ros.solver.coverage import Coverage
+from reno_ros.solver.effort import Effort
 
 # Samples for each regressor and mode: to find the modes, and then to sharpen them.
 _SEARCHED_PER_COLUMN = 16
@@ -24,13 +25,13 @@ class Proposer:
         self._random = np.random.default_rng(0)
         self._columns = coverage.window.x.shape[1]
 
-    def improved(self, matrices: Floats | None, missed: Ints) -> Floats:
+    def improved(self, matrices: Floats | None, missed: Ints, effort: Effort) -> Floats:
         """Return new matrices. Modes of `matrices` that explain samples keep their numbers."""
         rows = self._subsample(_SEARCHED_PER_COLUMN)
         if len(missed) and len(rows) < len(self._coverage.window):
-            extra = self._random.permutation(missed)[: len(rows) // self._modes]
+            extra = self._random.choice(missed, min(len(missed), len(rows) // self._modes), False)
             rows = np.concatenate([rows, extra])
-        return self._regress(self._reseeded(matrices, rows), rows, _MAX_ITERATIONS)
+        return self._regress(self._reseeded(matrices, rows), rows, effort)
 
     def sharpened(self, matrices: Floats) -> Floats:
         """Refit each mode to more of the samples that it nearly explains."""
@@ -74,15 +75,16 @@ class Proposer:
         starts = np.minimum(self._random.choice(missed, len(idle)), len(window) - length)
         x, y, _ = self._weighted((starts[:, None] + np.arange(length)).ravel())
         seeded[idle] = 0
-        seeded = _refitted(seeded, x, y, np.repeat(idle, length), np.ones(len(x)))
-        return seeded
+        return _refitted(seeded, x, y, np.repeat(idle, length), np.ones(len(x)))
 
-    def _regress(self, matrices: Floats, rows: Ints, iterations: int) -> Floats:
+    def _regress(self, matrices: Floats, rows: Ints, effort: Effort) -> Floats:
         x, y, units = self._weighted(rows)
         y, matrices = y / units, matrices / units[:, None]
         x_rows, y_rows, floor = x.T.copy(), y.T.copy(), y.shape[1]
         previous = np.inf
-        for _ in range(iterations):
+        for _ in range(_MAX_ITERATIONS):
+            if not effort.seconds_left:
+                break
             residuals = matrices @ x_rows
             residuals -= y_rows
             energies = np.einsum("mds,mds->ms", residuals, residuals)

@@ -15,6 +15,8 @@ from reno_ros.solver.window import Window
 
 # Dead ends that the guided tree may meet in a turn, for each mode.
 _FINDER_DEAD_ENDS = 4
+# Proposals that are made before the unguided tree starts, whose nodes each cost a full pass.
+_HEAD_START = 4
 # The unguided tree's turn grows by this much each round, from nothing up to a cap.
 _PROVER_GROWTH = 1.5
 _LONGEST_TURN = 256
@@ -35,6 +37,8 @@ class Search:
         self._finder: Tree | None = None
         self._answer: Floats | None = None
         self._proposal: Floats | None = None
+        # This call's proposal with the least share of samples far from every mode, and that share.
+        self._closest: tuple[Floats | None, float] = (None, math.inf)
         self._refuted: Witnessed | None = None
         self._rounds = 0
 
@@ -48,7 +52,7 @@ class Search:
     def run(self, effort: Effort, outliers: int) -> tuple[Fit, Witnessed | None]:
         """Return the best fit found, and the refutation if there is one."""
         coverage = self._coverage
-        coverage.best = None
+        coverage.best, self._closest = None, (None, math.inf)
         if self._refuted and not self._refuted.holds(self._window.first, outliers):
             self._refuted = None
         if self._answer is None or coverage.measure(self._answer).missed > outliers:
@@ -74,10 +78,8 @@ class Search:
         is_proving = self._proposer is not None or is_reachable
         while not effort.is_spent:
             if self._proposer and (self._rounds or not self._finder):
-                self._propose(self._proposer, outliers)
+                self._propose(self._proposer, effort, outliers)
             self._rounds += 1
-            turn = _PROVER_GROWTH ** min(self._rounds - 1, 64) if is_reachable else 1
-            turn = min(turn, _LONGEST_TURN)
             if self._finder:
                 patience = max(_FINDER_DEAD_ENDS * self._problem.modes, self._rounds)
                 if self._finder.search(effort, patience) or self._is_refuted(
@@ -86,9 +88,10 @@ class Search:
                     return
                 if self._finder.path.refutation and not self._proposer:
                     return
-            if is_proving:
+            if is_proving and (self._rounds >= _HEAD_START or not self._proposer):
                 best = self._coverage.best
-                fit = prover.search(effort, turn)
+                turn = _PROVER_GROWTH ** min(self._rounds - 1, 64) if is_reachable else 1
+                fit = prover.search(effort, min(turn, _LONGEST_TURN))
                 if not self._proposer:
                     # Its modes are not the caller's, so it may refute but not answer.
                     self._coverage.best, is_proving = best, fit is None
@@ -100,12 +103,15 @@ class Search:
                 if prover.path.refutation and self._proposer and self._rounds > _LONGEST_TURN:
                     return
 
-    def _propose(self, proposer: Proposer, outliers: int) -> None:
+    def _propose(self, proposer: Proposer, effort: Effort, outliers: int) -> None:
         best = self._coverage.best
         missed = np.flatnonzero(best.labels == LEFT_OUT) if best else np.empty(0, np.int64)
-        self._proposal = proposer.improved(self._proposal, missed)
+        self._proposal = proposer.improved(self._proposal, missed, effort)
         self._finder = None
-        if proposer.gross_share(self._proposal) <= _GROSS_SHARE + 2 * outliers / len(self._window):
+        gross = proposer.gross_share(self._proposal)
+        if gross < self._closest[1]:
+            self._closest = (self._proposal, gross)
+        if effort.seconds_left and gross <= _GROSS_SHARE + 2 * outliers / len(self._window):
             self._proposal = proposer.sharpened(self._proposal)
             self._follow(self._proposal).resume(outliers)
 
@@ -124,8 +130,11 @@ class Search:
         if self._finder:
             self._coverage.measure(self._finder.path.matrices)
         if self._proposer:
-            last = self._prover.path.matrices if self._proposal is None else self._proposal
-            self._coverage.measure(self._boxed(last))
+            closest = self._closest[0]
+            if closest is None:
+                self._coverage.measure(self._prover.path.matrices)
+            else:
+                self._coverage.measure(self._boxed(self._proposer.sharpened(closest)))
 
     def _boxed(self, matrices: Floats) -> Floats:
         return np.clip(matrices, -self._problem.gamma, self._problem.gamma)

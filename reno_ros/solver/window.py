@@ -7,6 +7,13 @@ from reno_ros.arrays import Floats, Ints
 NO_HINT = -2
 
 
+def evenly_spaced(rows: Ints, most: int) -> Ints:
+    """Return `most` of the rows, from the first to the last, or all if there are no more."""
+    if len(rows) <= most:
+        return rows
+    return rows[np.linspace(0, len(rows) - 1, most).astype(np.int64)]
+
+
 class Window:
     """The newest `capacity` samples, as contiguous arrays whose row 0 is sample `first`."""
 

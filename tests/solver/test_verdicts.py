@@ -116,6 +116,13 @@ def test_a_spent_budget_gives_the_best_fit_and_what_it_misses():
     assert "misses 1 of 1000" in str(result)
 
 
+def test_the_best_fit_of_too_few_modes_explains_whole_modes():
+    x, y, _, labels = switched_samples(0, 3000, 10, 3)
+    result = solve(x, y, 2, timeout=None, max_nodes=200)
+    assert result.verdict == "unknown"
+    assert len(set(labels[result.missed])) == 1
+
+
 def test_a_timeout_ends_a_hopeless_search():
     x, y = np.random.default_rng(0).normal(size=(2, 2000, 20))
     assert solve(x, y, 4, timeout=0.05).verdict == "unknown"

@@ -15,6 +15,8 @@ RANK_TOLERANCE = 1e-12
 _NEGLIGIBLE_MULTIPLIER = 1e-6
 # A narrower tube counts as none, because squares of samples divided by it could overflow.
 _NO_WIDTH = 1e-80
+# A smaller column, in tube widths, counts as zeros: no allowed γ makes it matter.
+_NO_SIZE = 1e-100
 
 
 class Bounds(NamedTuple):
@@ -35,7 +37,7 @@ def column_scales(table: Floats) -> Floats:
         for column in range(len(largest)):
             largest[column] = max(largest[column], abs(table[row, column]))
     for column in range(len(largest)):
-        largest[column] += largest[column] == 0
+        largest[column] += largest[column] < _NO_SIZE
     return largest
 
 
