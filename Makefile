@@ -5,7 +5,7 @@ MAKEFLAGS += --no-print-directory
 .PHONY: demo test lint setup clean
 
 PIP := .venv/bin/pip install --quiet -c .venv/constraints.txt
-DEMO := .venv/.package .venv/.interfaces
+DEMO := .venv/.package .venv/.interfaces .venv/.kernels
 
 demo: $(DEMO)
 	@scripts/with-ros reno demo $(ARGS)
@@ -38,7 +38,13 @@ clean:
 	@rm -rf .venv/interfaces
 	@scripts/with-ros colcon --log-base .venv/interfaces/log build --base-paths reno_interfaces \
 		--build-base .venv/interfaces/build --install-base .venv/interfaces/install \
-		--cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release >&2
+		--cmake-args --no-warn-unused-cli -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release >.venv/interfaces.log 2>&1 \
+		|| { cat .venv/interfaces.log >&2; exit 1; }
+	@touch $@
+
+.venv/.kernels: $(wildcard reno_ros/signals/*.py reno_ros/solver/*.py reno_ros/switched/*.py) | .venv/.package
+	@echo "Compiling the numba kernels." >&2
+	@.venv/bin/python -m reno_ros.switched.warm_up
 	@touch $@
 
 # The tests train small operators. The pin is the torch that they were last run with.

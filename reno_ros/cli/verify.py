@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model",
         metavar="MODEL",
-        help="A switched model or solver certificate (JSON), an ONNX file, or a shipped model's name.",
+        help="A switched model or solver certificate (JSON), an ONNX file, or a shipped name.",
     )
     parser.add_argument(
         "logs",

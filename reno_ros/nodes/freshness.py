@@ -31,7 +31,7 @@ class Freshness:
     def age(
         self, stamp: float | None, ros_now: float, sent: float, arrived: float, now: float
     ) -> float:
-        """`sent`, `arrived` and `now` are wall-clock seconds. `stamp` and `ros_now` are ROS time."""
+        """`stamp` and `ros_now` are ROS time, and the others the wall clock's, in seconds."""
         age = self._transport.excess(sent, arrived, now)
         if stamp is None or (abs(ros_now - stamp) > SAME_CLOCK and self._stamps.least == math.inf):
             return age

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from builtin_interfaces.msg import Time
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_srvs.srv import SetBool, Trigger
 
 from reno_interfaces import msg, srv
@@ -17,7 +16,7 @@ from reno_ros.errors import RenoError
 from reno_ros.files import inside
 from reno_ros.nodes.feed import SILENCE, Feed
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
-from reno_ros.nodes.model_message import model_message
+from reno_ros.nodes.model_message import LATCHED, model_message
 from reno_ros.nodes.running import run
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.settings import setting
@@ -29,7 +28,6 @@ from reno_ros.switched.online import OnlineIdentifier
 from reno_ros.switched.settings import OnlineSettings
 from reno_ros.switched.tracker import Status, compile_tracker
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 DEFAULT_FILE = "model.json"
 # Seconds between looks at the graph while channels are missing, and at the worker.
 _POLL_PERIOD = 0.1

@@ -2,10 +2,14 @@
 
 from array import array
 
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
 from reno_interfaces import msg
 from reno_ros.arrays import Floats
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.model_file import model_json
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def model_message(model: SwitchedModel) -> msg.SwitchedModel:

@@ -26,6 +26,9 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.points)
 
+    def __getitem__(self, rows: slice) -> "Pairs":
+        return Pairs(self.points[rows], self.changes[rows], self.starts[rows], self.lengths[rows])
+
     def where(self, keep: Bools) -> "Pairs":
         """Keep some pairs. One that follows a dropped pair starts a new run."""
         starts = self.starts | np.concatenate([[True], ~keep[:-1]])[: len(keep)]

@@ -54,7 +54,7 @@ class AffineMode:
         return AffineMode(generator, 0.0, self.state_names, self.input_names)
 
     def to_scipy(self) -> Any:
-        """Return a `scipy.signal.StateSpace` whose output is x. Its last input is the constant 1."""
+        """Return a `scipy.signal.StateSpace` whose output is x. Its last input is always 1."""
         from scipy.signal import StateSpace
 
         return StateSpace(*self._state_space(), **({"dt": self.dt} if self.dt else {}))

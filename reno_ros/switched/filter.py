@@ -16,6 +16,7 @@ from reno_ros.switched.regression import apply_affine, inverse
 
 # Standardised residuals are capped here, so that squares and products stay finite.
 _LARGEST_SQUARE = 1e30
+_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class ModeFilter:
     `dynamics` (modes, states, columns) maps [x, u, 1] to the change, whose residual has the scale
     `noise` (modes, states). `centres` and `spreads` (modes, states + inputs) place [x⁺, u].
     `tails` are degrees of freedom. `stay` is the probability that a mode lasts one more step.
+    Live, the prior of the next mode is the guard's with `guard_weight`, and that one otherwise.
     `active` is false for a mode that is no longer in use, and keeps only its number.
     """
 
@@ -38,6 +40,7 @@ class ModeFilter:
     place_tails: float
     place_weight: float
     stay: float
+    guard_weight: float
 
     @property
     def modes(self) -> int:
@@ -62,14 +65,18 @@ class ModeFilter:
             np.array([self.noise_tails, self.noise_weight, self.place_tails, self.place_weight]),
         )
 
-    def follow(self, evidence: Floats, starts: Bools, belief: Floats | None = None) -> Floats:
-        """Return the modes' probabilities after each step, from that step and earlier ones only."""
-        start = np.full(self.modes, 1 / self.modes) if belief is None else belief
-        return _forward(evidence, starts, start, self.stay)[0]
+    def follow(self, pairs: Pairs, guard: Floats, belief: Floats | None = None) -> Floats:
+        """Return the modes' probabilities after each step, from that step and earlier ones only.
+
+        `belief` holds them before the first step.
+        """
+        first = np.ones(self.modes) / self.modes if belief is None else belief
+        points, evidence = np.ascontiguousarray(pairs.points), self.evidence(pairs)
+        return _follow(evidence, points, pairs.starts, guard, first, self.stay, self.guard_weight)
 
     def smooth(self, evidence: Floats, starts: Bools) -> tuple[Floats, float]:
         """Return the modes' probabilities given all steps, and the log-likelihood of the steps."""
-        beliefs, total = _forward(evidence, starts, np.full(self.modes, 1 / self.modes), self.stay)
+        beliefs, total = _forward(evidence, starts, self.stay)
         _backward(beliefs, starts, self.stay)
         return beliefs, total
 
@@ -134,26 +141,73 @@ def _evidence(
 
 
 @njit(cache=True, error_model="numpy")
-def _forward(evidence: Floats, starts: Bools, first: Floats, stay: float) -> tuple[Floats, float]:
+def _follow(
+    evidence: Floats,
+    points: Floats,
+    starts: Bools,
+    guard: Floats,
+    first: Floats,
+    stay: float,
+    guard_weight: float,
+) -> Floats:
     count, modes = evidence.shape
-    move = (1 - stay) / max(modes - 1, 1)
-    beliefs = np.empty((count, modes))
-    total = 0.0
+    beliefs, odds = np.empty((count, modes)), np.empty(modes)
     for row in range(count):
-        best = -np.inf
-        for mode in range(modes):
-            best = max(best, evidence[row, mode])
-        mass = 0.0
-        for mode in range(modes):
-            before = beliefs[row - 1, mode] if row else first[mode]
-            prior = 1 / modes if starts[row] else move + (stay - move) * before
-            gap = evidence[row, mode] - best
-            beliefs[row, mode] = prior if gap == 0 else prior * np.exp(gap) if gap > -200 else 0.0
-            mass += beliefs[row, mode]
-        for mode in range(modes):
-            beliefs[row, mode] /= mass
-        total += best + (np.log(mass) if modes > 1 else 0.0)
+        before = beliefs[row - 1] if row else first
+        _persist(before, starts[row], stay, 1 - guard_weight, beliefs, row)
+        for last in range(modes):
+            if starts[row] or not before[last] > _NEGLIGIBLE:
+                continue
+            best, mass = -np.inf, 0.0
+            for mode in range(modes):
+                odds[mode] = guard[last, mode, -1]
+                for i in range(points.shape[1]):
+                    odds[mode] += guard[last, mode, i] * points[row, i]
+                best = max(best, odds[mode])
+            for mode in range(modes):
+                odds[mode] = np.exp(odds[mode] - best)
+                mass += odds[mode]
+            # An absurd sample overflows the scores, and then the guard has no say.
+            for mode in range(modes if mass >= 1 else 0):
+                beliefs[row, mode] += guard_weight * before[last] * odds[mode] / mass
+        _observe(evidence, beliefs, row)
+    return beliefs
+
+
+@njit(cache=True, error_model="numpy")
+def _forward(evidence: Floats, starts: Bools, stay: float) -> tuple[Floats, float]:
+    beliefs, total = np.zeros(evidence.shape), 0.0
+    for row in range(len(evidence)):
+        _persist(beliefs[row - 1], starts[row] or row == 0, stay, 1.0, beliefs, row)
+        total += _observe(evidence, beliefs, row)
     return beliefs, total
+
+
+@njit(cache=True, error_model="numpy", inline="always")
+def _persist(
+    before: Floats, is_start: bool, stay: float, weight: float, beliefs: Floats, row: int
+) -> None:
+    """Set a row to the prior that modes last, times a weight."""
+    modes = len(before)
+    move = (1 - stay) / max(modes - 1, 1)
+    for mode in range(modes):
+        prior = 1 / modes if is_start else move + (stay - move) * before[mode]
+        beliefs[row, mode] = weight * prior if modes > 1 else 1.0
+
+
+@njit(cache=True, error_model="numpy", inline="always")
+def _observe(evidence: Floats, beliefs: Floats, row: int) -> float:
+    """Turn a row from prior into posterior, and return the step's log-likelihood."""
+    modes, best, mass = evidence.shape[1], -np.inf, 0.0
+    for mode in range(modes):
+        best = max(best, evidence[row, mode])
+    for mode in range(modes):
+        gap = evidence[row, mode] - best
+        beliefs[row, mode] *= 1.0 if gap == 0 else np.exp(gap) if gap > -200 else 0.0
+        mass += beliefs[row, mode]
+    for mode in range(modes):
+        beliefs[row, mode] /= mass
+    return best + np.log(mass)
 
 
 @njit(cache=True, error_model="numpy")

@@ -12,7 +12,7 @@ from reno_ros.signals.pairs import Pairs, Sampling
 from reno_ros.switched.dynamics import ModeFits, choose_shrinkage
 from reno_ros.switched.excitation import inputs_excited, unexcited_directions
 from reno_ros.switched.guard import fit_guard
-from reno_ros.switched.holdout import Holdout
+from reno_ros.switched.holdout import Holdout, training_pairs
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.proposal import propose
 from reno_ros.switched.regression import Regression
@@ -31,7 +31,7 @@ Progress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Draft:
-    """`labels` gives each pair's mode. `trial` and `linear` are dynamics that never saw `holdout`."""
+    """`labels` has each pair's mode. The dynamics `trial` and `linear` never saw `holdout`."""
 
     model: SwitchedModel
     labels: Ints
@@ -65,13 +65,13 @@ def draft(
     regression, searched = Regression(pairs), _searched(len(pairs))
     sample = regression if searched.all() else Regression(pairs.where(searched))
     mode_filter, contacts = propose(sample, settings.modes)
-    modes, evidence = mode_filter.modes, mode_filter.evidence(pairs)
-    labels = mode_filter.smooth(evidence, pairs.starts)[0].argmax(axis=1)
+    modes, labels = mode_filter.modes, mode_filter.labels(pairs)
 
     progress("Fitting the guard and testing rollouts")
-    holdout = Holdout(regression, mode_filter.follow(evidence, pairs.starts).argmax(axis=1))
-    trial_guard = fit_guard(regression, labels, modes, searched & holdout.training)
-    trial_fits = ModeFits(regression, labels, modes, holdout.training)
+    training = training_pairs(len(pairs))
+    trial_guard = fit_guard(regression, labels, modes, searched & training)
+    holdout = Holdout(regression, training, mode_filter.follow(pairs, trial_guard).argmax(axis=1))
+    trial_fits = ModeFits(regression, labels, modes, training)
     shrinkage = choose_shrinkage(trial_fits, trial_guard, holdout)
     trial, linear = trial_fits.dynamics(shrinkage), trial_fits.dynamics(math.inf)
     fits = ModeFits(regression, labels, modes, np.ones(len(pairs), bool))

@@ -23,9 +23,12 @@ SMOOTH_LOSS = (0.38, 0.8)
 # Data is two affine pieces, not a curve, if two modes gain this share of what all modes gain.
 TWO_PIECES = 0.8
 # Two contact modes are one state if this share of the quieter one's switches lead to the other.
-LINKED_SHARE = 0.2
+LINKED_SHARE = 0.06
+FEWEST_LINKS = 3
+# So are two whose mean contact forces have this cosine or more. Opposite walls have −1.
+SAME_PUSH = 0.4
 # A mode that lasts fewer steps than this is the moment of a switch, and links nothing.
-BRIEF = 2.0
+BRIEF = 2.5
 # Modes that take fewer turns than this are one state before and after a drift.
 FEWEST_TURNS = 2
 # Modes whose points lie closer than this, in standard deviations, are switched from outside.
@@ -51,17 +54,26 @@ def group(regression: Regression, ladder: Sequence[Mixture]) -> Ints:
     counts = np.bincount(labels, minlength=modes)
     free = _free_motion(regression, top, sides, switches)
     gains = [mixture.likelihood - ladder[0].likelihood for mixture in ladder]
-    if free[counts > 0].all() and gains[1] > TWO_PIECES * gains[-1] and _jumps(regression, ladder[1]):
+    if (
+        free[counts > 0].all()
+        and gains[1] > TWO_PIECES * gains[-1]
+        and _jumps(regression, ladder[1])
+    ):
         return sides
 
     drifted = _drifted(labels, modes) & (sides[:, None] == sides)
     free |= drifted[free].any(axis=0) | (counts == 0)
     totals = switches.sum(axis=1)
     lasting = ~free & (counts >= BRIEF * totals / 2)
-    linked = (switches >= np.maximum(LINKED_SHARE * np.minimum.outer(totals, totals), 1)) | drifted
-    linked &= np.outer(lasting, lasting) & (drifted | _apart(regression, labels, modes))
+    linked = switches >= np.maximum(LINKED_SHARE * np.minimum.outer(totals, totals), FEWEST_LINKS)
+    linked |= _push_alike(regression, labels, free)
+    linked = (drifted | linked & _switched_by_place(regression, labels, modes)) & np.outer(
+        lasting, lasting
+    )
     for mode in np.flatnonzero(~free & ~lasting):
-        partners = switches[mode] * lasting if switches[mode, lasting].any() else switches[mode] * ~free
+        partners = (
+            switches[mode] * lasting if switches[mode, lasting].any() else switches[mode] * ~free
+        )
         linked[mode, partners.argmax()] = partners.any()
     return connected_components(linked | np.outer(free, free), directed=False)[1].astype(np.int64)
 
@@ -72,7 +84,9 @@ def _free_motion(regression: Regression, mixture: Mixture, sides: Ints, switches
     features, noise = _smooth_features(regression), mixture.filter.noise
     precision = inverse(noise)[labels]
     moving = regression.change_spread > 0
-    weights = np.exp(-2 * np.log(noise[:, moving]).mean(axis=1) + 2 * np.log(noise[:, moving]).mean(axis=1).min())
+    weights = np.exp(
+        -2 * np.log(noise[:, moving]).mean(axis=1) + 2 * np.log(noise[:, moving]).mean(axis=1).min()
+    )
     members = [labels == mode for mode in range(mixture.modes)]
     grams = np.array([features[own].T @ features[own] for own in members]) * weights[:, None, None]
     crosses = np.array([features[own].T @ regression.residuals[own] for own in members])
@@ -114,9 +128,20 @@ def _smooth_features(regression: Regression) -> Floats:
 def _jumps(regression: Regression, two: Mixture) -> bool:
     """Whether the two modes disagree where they meet, as dry friction does and a curve does not."""
     predicted = apply_affine(two.filter.dynamics, regression.pairs.points)
-    gaps = (np.abs(predicted[:, 0] - predicted[:, 1]) * inverse(two.filter.noise.min(axis=0))).max(1)
+    gaps = (np.abs(predicted[:, 0] - predicted[:, 1]) * inverse(two.filter.noise.min(axis=0))).max(
+        1
+    )
     meeting = np.flatnonzero(np.diff(two.labels))
     return bool(meeting.size and np.median(gaps[meeting]) > np.median(gaps) / 2)
+
+
+def _push_alike(regression: Regression, labels: Ints, free: Bools) -> Bools:
+    """Mark the pairs of modes that depart from free motion in the same direction."""
+    free_model = solve_ridge(*regression.moments(free[labels]))
+    departures = regression.residuals - regression.regressors @ free_model.T
+    pushes = np.eye(len(free))[labels].T @ departures * inverse(regression.change_spread)
+    pushes *= inverse(np.linalg.norm(pushes, axis=1, keepdims=True))
+    return pushes @ pushes.T > SAME_PUSH
 
 
 def _drifted(labels: Ints, modes: int) -> Bools:
@@ -129,11 +154,11 @@ def _drifted(labels: Ints, modes: int) -> Bools:
     return drifted | drifted.T
 
 
-def _apart(regression: Regression, labels: Ints, modes: int) -> Bools:
-    """Mark the pairs of modes that occur at different states or inputs."""
+def _switched_by_place(regression: Regression, labels: Ints, modes: int) -> bool:
+    """Whether the modes occur at different states or inputs, as contacts do."""
     points, members = regression.regressors[:, :-1], np.eye(modes)[labels]
     means = members.T @ points / np.maximum(members.sum(axis=0), 1)[:, None]
     offsets = points - means[labels]
     precision = np.linalg.inv(offsets.T @ offsets / len(points) + 1e-6 * np.eye(points.shape[1]))
     between = means[:, None] - means
-    return ((between @ precision) * between).sum(axis=2) > SAME_PLACE**2
+    return bool(((between @ precision) * between).sum(axis=2).max() > SAME_PLACE**2)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reno_ros.arrays import Floats, Ints
+from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.switched.regression import Regression
 from reno_ros.switched.rollout import UNKNOWN_MODE, roll
 
@@ -15,18 +15,22 @@ _MOST_ORIGINS = 1500
 _DIVERGED = 20.0
 
 
+def training_pairs(count: int) -> Bools:
+    """Mark the pairs that are not held out. Blocks count from the end, and the newest is held."""
+    block = max(1, min(_BLOCK, count // _EVERY))
+    return np.arange(count)[::-1] // block % _EVERY != 0
+
+
 class Holdout:
     """`training` marks the pairs to fit. `origins` are the others that start a whole rollout.
 
     `labels` must come from the causal filter, since a rollout may not look ahead.
     """
 
-    def __init__(self, regression: Regression, labels: Ints) -> None:
+    def __init__(self, regression: Regression, training: Bools, labels: Ints) -> None:
         self._regression, pairs = regression, regression.pairs
-        block = max(1, min(_BLOCK, len(pairs) // _EVERY))
-        self.training = np.arange(len(pairs)) // block % _EVERY != _EVERY // 2
-        stretches = pairs.runs + np.cumsum(self.training)
-        held = np.flatnonzero(~self.training)
+        stretches = pairs.runs + np.cumsum(training)
+        held = np.flatnonzero(~training)
         longest = np.bincount(stretches[held]).max()
         self.horizon = int(max(1, min(HORIZON, longest // 2)))
         origins = held[held + self.horizon < len(pairs)]

@@ -30,14 +30,16 @@ class Recipe:
     place_tails: float
     place_weight: float
     place_floor: float
+    input_floor: float
     stay: float
+    guard_weight: float
     ridge: float
 
 
 # For data in which modes differ plainly in their dynamics, as in simulation.
-SHARP = Recipe("sharp", 8.0, 1.0, 1e-3, False, 4.0, 0.0, 0.3, 0.98, 1e-3)
+SHARP = Recipe("sharp", 8.0, 1.0, 1e-3, False, 4.0, 0.0, 0.3, 0.3, 0.98, 0.6, 1e-3)
 # For noisy data, in which a mode shows mostly in where the robot is and how it moves.
-SOFT = Recipe("soft", 2.0, 0.6, 0.25, True, 4.0, 1.0, 0.3, 0.95, 1.0)
+SOFT = Recipe("soft", 2.0, 0.6, 0.25, True, 4.0, 1.0, 0.3, 0.3, 0.95, 0.4, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,9 @@ class MixtureFitter:
         scale = regression.residuals.var(axis=0) if recipe.shares_noise else change_variance
         # A channel that the model predicts exactly must not be judged by its rounding errors.
         self._noise_floor = recipe.noise_floor * np.maximum(scale, 1e-10 * change_variance)
-        self._place_floor = recipe.place_floor * regression.standardiser.spread**2
+        is_state = np.arange(self._places.shape[1]) < self.pairs.states
+        floors = np.where(is_state, recipe.place_floor, recipe.input_floor)
+        self._place_floor = floors * regression.standardiser.spread**2
 
     def fit(self, shares: Floats, iterations: int) -> Mixture:
         """Improve on a first assignment of the pairs to modes, given as (pairs, modes)."""
@@ -130,6 +134,7 @@ class MixtureFitter:
             recipe.place_tails,
             recipe.place_weight,
             recipe.stay,
+            recipe.guard_weight,
         )
         return mode_filter, variance
 

@@ -193,7 +193,7 @@ class SwitchedModel:
 
     def roll(self, *arguments: Any) -> tuple[Floats, Ints]:
         """Call `rollout.roll` with this model's dynamics and guard. Nothing is checked."""
-        return roll(self.dynamics, self._active_guard, *arguments)
+        return roll(self.dynamics, self.active_guard, *arguments)
 
     def rearranged(self, sources: Ints, active: Bools, contacts: Ints) -> "SwitchedModel":
         """Return the model whose mode i is this one's `sources[i]`."""
@@ -232,7 +232,8 @@ class SwitchedModel:
         return f"<SwitchedModel: {self.summary().splitlines()[0]}>"
 
     @cached_property
-    def _active_guard(self) -> Floats:
+    def active_guard(self) -> Floats:
+        """`guard`, with the retired modes ruled out."""
         guard = self.guard.copy()
         guard[:, ~self.active, -1] = -np.inf
         return guard

@@ -16,6 +16,11 @@ SWITCHING_SHARE = 0.89
 # Modes differ plainly if two leave less than the first share of some channel's error variance,
 # or three less than the second.
 PLAIN_SHARES = (0.4, 0.1)
+# Modes that leave more than these shares must switch this often, or add this much to each pair's
+# log-likelihood. A wheeled base that turns left and then right does neither.
+WEAK_SHARES = (0.4, 0.35)
+FEWEST_WEAK_SWITCHES = 16
+STRONG_GAIN = 0.8
 # Above this `_restlessness`, a mode shows in how much the robot shakes more than in its dynamics.
 # Real arms, feet and impacts give at least 1.0, and simulated robots with weak contact 0.62.
 RESTLESS = 0.85
@@ -30,20 +35,22 @@ def propose(regression: Regression, modes: int) -> tuple[ModeFilter, Ints]:
     """Return a filter, and each of its modes' contact state. With `modes` = 0 it chooses."""
     fitter = MixtureFitter(regression, SHARP)
     ladder = [single(fitter)]
-    if modes != 1 and regression.change_spread.any():
-        ladder.append(grow(fitter, ladder[0]))
-    if len(ladder) == 1 or not (modes or _switches(regression, ladder[1])):
-        return ladder[0].filter.rearranged(np.zeros(max(modes, 1), np.int64), np.ones(max(modes, 1), bool)), np.arange(max(modes, 1))
+    one_mode = ladder[0].filter, np.zeros(1, np.int64)
+    if modes == 1:
+        return one_mode
+    ladder.append(grow(fitter, ladder[0]))
+    if not modes and not _gains(regression, ladder[1]):
+        return one_mode
     ladder.append(grow(fitter, ladder[1]))
-    if _is_soft(regression, ladder):
+    shares = np.array([_error_share(regression, mixture, 2) for mixture in ladder[1:]])
+    if not modes and (shares > WEAK_SHARES).all() and not _recurs(ladder):
+        return one_mode
+    if (shares > PLAIN_SHARES).all() and _restlessness(regression, ladder[1]) > RESTLESS:
         soft = MixtureFitter(regression, SOFT)
-        mixture = _exactly(soft, [single(soft)], modes or 2)
-        contacts = np.arange(mixture.modes)
-    elif modes:
-        mixture, contacts = _exactly(fitter, ladder, modes), np.arange(modes)
-    else:
-        mixture, contacts = _chosen(fitter, ladder)
-    return _by_size(mixture, contacts)
+        return _by_size(_exactly(soft, [single(soft)], modes or 2), np.arange(modes or 2))
+    if modes:
+        return _by_size(_exactly(fitter, ladder, modes), np.arange(modes))
+    return _by_size(*_chosen(fitter, ladder))
 
 
 def _exactly(fitter: MixtureFitter, ladder: list[Mixture], modes: int) -> Mixture:
@@ -57,7 +64,9 @@ def _chosen(fitter: MixtureFitter, ladder: list[Mixture]) -> tuple[Mixture, Ints
     """Climb while modes pay, group the top rung's, and take the lowest rung that agrees."""
     pairs = len(fitter.pairs)
     price = LEAST_GAIN * pairs + fitter.regression.overall.size * np.log(pairs) / 4
-    while (pays := ladder[-1].likelihood - ladder[-2].likelihood > price) and len(ladder) < MOST_CHOSEN_MODES:
+    while (pays := ladder[-1].likelihood - ladder[-2].likelihood > price) and len(
+        ladder
+    ) < MOST_CHOSEN_MODES:
         ladder.append(grow(fitter, ladder[-1]))
     if not pays:
         ladder.pop()
@@ -80,17 +89,18 @@ def _by_size(mixture: Mixture, contacts: Ints) -> tuple[ModeFilter, Ints]:
     return mixture.filter.rearranged(order, mixture.filter.active), ranks[order]
 
 
-def _switches(regression: Regression, two: Mixture) -> bool:
+def _gains(regression: Regression, two: Mixture) -> bool:
     count, entries = regression.residuals.shape[0], regression.regressors.shape[1]
     # A second mode's entries fit some noise too.
     chance = 2 * entries / count
     return _error_share(regression, two, 1) < SWITCHING_SHARE - max(chance - 0.07, 0)
 
 
-def _is_soft(regression: Regression, ladder: list[Mixture]) -> bool:
-    shares = [_error_share(regression, mixture, 2) for mixture in ladder[1:3]]
-    is_plain = any(share < plain for share, plain in zip(shares, PLAIN_SHARES, strict=True))
-    return not is_plain and _restlessness(regression, ladder[1]) > RESTLESS
+def _recurs(ladder: list[Mixture]) -> bool:
+    """Whether the second mode is more than a few stretches of another manoeuvre."""
+    one, two = ladder[:2]
+    gain = (two.likelihood - one.likelihood) / len(two.shares)
+    return np.count_nonzero(np.diff(two.labels)) >= FEWEST_WEAK_SWITCHES or gain > STRONG_GAIN
 
 
 def _restlessness(regression: Regression, two: Mixture) -> float:

@@ -50,7 +50,7 @@ class Tracker:
         self.use(model)
 
     def use(self, model: SwitchedModel | None, is_successor: bool = False) -> None:
-        """Change the model. A successor numbers its modes as the last did, so beliefs carry over."""
+        """Change the model. A successor has the last one's numbers, so beliefs carry over."""
         modes = len(model.matrices) if model else 1
         belief = np.full(modes, 1e-9)
         if is_successor and self.model:
@@ -81,28 +81,19 @@ class Tracker:
         return answers, kinds, steps
 
     def _answers(self, model: SwitchedModel, kinds: Ints, steps: Steps) -> Answers:
-        # A derived rate needs the step before.
-        earlier = self._last_step if model.sampling.rates else ()
-        pairs, whole = model.sampling.pairs(
-            Steps.join([self._last_step, steps]) if earlier else steps
-        )
-        new = slice(len(earlier), None)
-        beliefs = model.filter.follow(model.filter.evidence(pairs)[new], steps.starts, self._belief)
+        if model.sampling.rates and len(self._last_step):
+            # A derived rate needs the step before.
+            pairs, whole = model.sampling.pairs(Steps.join([self._last_step, steps]))
+            pairs, whole = pairs[1:], whole[1:]
+        else:
+            pairs, whole = model.sampling.pairs(steps)
+        beliefs = model.filter.follow(pairs, model.active_guard, self._belief)
         if len(steps):
             self._belief = beliefs[-1]
-        return Answers(
-            *_answer_rows(
-                kinds,
-                beliefs,
-                whole[new],
-                pairs.changes[new],
-                apply_affine(model.dynamics, pairs.points[new]),
-                model.certificate.tolerance,
-                model.active,
-                model.contacts,
-                self._last,
-            )
-        )
+        predicted = apply_affine(model.dynamics, pairs.points)
+        terms = model.certificate.tolerance, model.active, model.contacts
+        rows = _answer_rows(kinds, beliefs, whole, pairs.changes, predicted, *terms, self._last)
+        return Answers(*rows)
 
 
 @cache
@@ -110,8 +101,8 @@ def compile_tracker() -> None:
     """Compile the loops now, or load them from numba's cache, so that no sample waits for it."""
     row, matrix, flag = np.ones((1, 1)), np.ones((1, 1, 2)), np.ones(1, bool)
     kinds = Stepper(Channels(("x",))).push(row[0], row, row[:, :0])[0]
-    mode_filter = ModeFilter(matrix, row, row, row, flag, 1.0, 1.0, 1.0, 1.0, 0.9)
-    beliefs = mode_filter.follow(mode_filter.evidence(Pairs(row, row, flag, row[0])), flag)
+    mode_filter = ModeFilter(matrix, row, row, row, flag, 1.0, 1.0, 1.0, 1.0, 0.9, 0.5)
+    beliefs = mode_filter.follow(Pairs(row, row, flag, row[0]), matrix)
     _answer_rows(kinds, beliefs, flag, row, row[None], row[0], flag, kinds, np.zeros(4))
 
 

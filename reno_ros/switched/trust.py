@@ -74,5 +74,6 @@ class Quality:
             f"deviations, against {self.linear_error:.3g} for one linear model"
         )
         if self.switching_helps:
-            return f"Switching predicts {self.linear_error / self.rollout_error:.1f}× better: {errors}."
+            gain = self.linear_error / max(self.rollout_error, 1e-300)
+            return f"Switching predicts {gain:.3g}× better: {errors}."
         return f"Switching predicts no better than one mode: {errors}."

@@ -1,0 +1,30 @@
+# Parameters for reno.launch.py. docs/reference.md lists them all.
+# "/**/" makes them hold under any namespace.
+
+/**/identifier:
+  ros__parameters:
+    # Channels are TOPIC/FIELD, and globs work. `reno channels BAG` lists a robot's.
+    # Without a leading /, a topic is found in the node's namespace.
+    state: ["joint_states/*/position", "joint_states/*/velocity"]
+
+    # What drives the robot. For control, name the commands: a measured effort holds the
+    # contact's reaction too. Write [""] for no input.
+    input: ["joint_states/*/effort"]
+
+    # 0 chooses the number of modes, and groups them into contact states.
+    modes: 0
+
+    # The steps that the model is fitted to. Fewer follow drift sooner.
+    window: 10000
+
+    # A sample older than this, in seconds, is never answered as valid.
+    max_age: 0.1
+
+    # To start from a model that ~/save wrote, and optionally keep it as it is:
+    # model: model.json
+    # frozen: true
+
+/**/surrogate:
+  ros__parameters:
+    # Shipped names, or paths of ONNX files from `reno train`.
+    models: ["burgers"]
