@@ -17,7 +17,8 @@ from reno_ros.training.kernels import Mix, Multiplier, Taps
 from reno_ros.training.settings import Architecture
 
 # A block starts as a small change to its input.
-RESIDUAL_GAIN = 0.3
+RESIDUAL_GAIN = 0.1
+ODD = 1
 
 
 class Block(nn.Module):
@@ -53,7 +54,7 @@ class Block(nn.Module):
             for _ in arguments
         )
         # Every other block starts able to advect, along each axis in turn.
-        odd_axis = None if index % 2 else index // 2 % axes
+        odd_axis = None if index % ODD else index // ODD % axes
         self.activation = FilteredPointwise(function, frame, oversampling, len(arguments), odd_axis)
         self.last = nn.Sequential(
             Multiplier(frame, extent, hidden), Mix(hidden, width, RESIDUAL_GAIN, spare=True)

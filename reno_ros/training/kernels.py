@@ -14,6 +14,8 @@ from reno_ros.training.transforms import BUMPS, along_axes, bumps, flattened, te
 
 # Channels start with different filters, or their products would all be alike.
 MULTIPLIER_SPREAD = 0.5
+MG = 1.0
+EXP = False
 
 
 class Mix(nn.Module):
@@ -43,10 +45,13 @@ class Multiplier(nn.Module):
     def __init__(self, frame: Frame, extent: Sequence[float], channels: int) -> None:
         super().__init__()
         self.register_buffer("bumps", tensor(bumps(frame.frequencies(extent))), persistent=False)
-        self.heights = nn.Parameter(1 + MULTIPLIER_SPREAD * torch.randn(channels, BUMPS))
+        self.heights = nn.Parameter(
+            ((not EXP) + MULTIPLIER_SPREAD * torch.randn(channels, BUMPS)) / MG
+        )
 
     def forward(self, coefficients: Any) -> Any:
-        return coefficients * (self.heights @ self.bumps)
+        m = (MG * self.heights) @ self.bumps
+        return coefficients * (m.exp() if EXP else m)
 
 
 class Taps(nn.Module):

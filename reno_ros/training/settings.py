@@ -12,8 +12,8 @@ from reno_ros.settings import Settings, setting
 # Default stages by the number of axes, as (most modes an axis, width, gates a block, blocks).
 # Most of the work is done on a narrow band, where it is cheap.
 DEFAULT_STAGES = {
-    1: ((33, 16, 16, 3), (256, 12, 12, 2)),
-    2: ((17, 16, 16, 4), (33, 8, 8, 2), (64, 4, 2, 1)),
+    1: ((33, 16, 16, 4), (256, 12, 12, 2)),
+    2: ((16, 16, 16, 4), (32, 8, 8, 2), (64, 4, 2, 1)),
     3: ((9, 16, 16, 4), (24, 6, 4, 2)),
 }
 _PRODUCTS = ("gate", "square")
@@ -99,7 +99,7 @@ class Schedule(Settings):
     seconds: float = setting(60.0, "The time budget.", low=0.01)
     steps: int = setting(0, "Take this many steps instead, which makes a run repeatable.", low=0)
     batch: int = setting(16, "Samples a step, in each process.", low=1, high=4096)
-    rate: float = setting(1e-2, "The peak learning rate.", low=1e-6, high=1)
+    rate: float = setting(5e-2, "The peak learning rate.", low=1e-6, high=1)
     weight_decay: float = setting(0.0, "The weights' decay, as a share of the rate.", low=0, high=1)
     seed: int = setting(0, "Fixes the split, the first weights and the batches.", low=0, high=2**32)
 

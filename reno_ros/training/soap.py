@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-MOMENTUM_DECAY, VARIANCE_DECAY = 0.95, 0.99
+MOMENTUM_DECAY, VARIANCE_DECAY = 0.9, 0.95
 # Eigenbases drift slowly, and refreshing them is the dear part.
-REFRESH_STEPS = 20
+REFRESH_STEPS = 10
 # A longer dimension is left unrotated: its eigenvectors would cost more than they save.
 MAX_ROTATED = 256
 EPSILON = 1e-12

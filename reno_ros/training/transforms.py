@@ -22,6 +22,7 @@ from reno_ros.training.tracing import Traced
 BUMPS = 8
 # How fast a bounded axis's dense part learns, beside the smooth part.
 DENSE_GAIN = 0.3
+SG = 2.0
 
 
 def tensor(array: Any) -> Tensor:
@@ -99,7 +100,7 @@ class AxisFilter(nn.Module):
         turned = quadrature_matrix(axis, max(old, new))[:old, :new]
         start = turned + even * (np.arange(new) == 0) if odd else even
         heights = bumps(axis.frequencies(old))[:, :, None]
-        templates = before @ np.concatenate([heights * even, heights * turned]) @ after
+        templates = SG * before @ np.concatenate([heights * even, heights * turned]) @ after
         fixed = {"start": before @ start @ after, "before": before, "after": after}
         for name, array in (fixed | {"templates": templates.reshape(2 * BUMPS, -1)}).items():
             self.register_buffer(name, tensor(array), persistent=False)
