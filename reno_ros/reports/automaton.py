@@ -14,7 +14,7 @@ _NODE_POINTS = 25
 
 
 def automaton_figure(automaton: Automaton, contacts: Ints, dt: float) -> Figure:
-    """Lay the states on a circle, coloured by contact state. Edges show their share of the exits."""
+    """Lay the states on a circle, coloured by contact state. Edges show their shares."""
     states = automaton.states
     figure = new_figure(min(2.2 + 0.35 * len(states), 9))
     axes = figure.add_subplot(aspect="equal", xlim=(-1.5, 1.5), ylim=(-1.3, 1.3))

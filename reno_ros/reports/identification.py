@@ -10,7 +10,7 @@ from reno_ros.reports.page import COLOURS, new_figure, plot_style, write_page
 from reno_ros.reports.signals import INK, shade, shaded_signals, stacked_axes
 from reno_ros.switched.automaton import Automaton
 from reno_ros.switched.offline import Identification
-from reno_ros.switched.regression import apply_affine
+from reno_ros.switched.tolerance import misfits
 
 MOST_CHANNELS = 12
 MOST_ROLLOUT_CHANNELS = 4
@@ -23,7 +23,7 @@ RESIDUAL_BINS = 600
 
 def write_report(path: PathLike, found: Identification) -> None:
     """Write one self-contained HTML page."""
-    model, labels = found.model, found.draft.labels
+    model, labels = found.model, found.trial.labels
     automaton = Automaton.learn(np.split(labels, np.flatnonzero(found.pairs.starts)[1:]))
     with plot_style():
         write_page(
@@ -32,7 +32,7 @@ def write_report(path: PathLike, found: Identification) -> None:
             model=model,
             found=found,
             signals=_signals(found),
-            rollouts=_rollouts(found) if len(found.draft.holdout.origins) else None,
+            rollouts=_rollouts(found) if len(found.trial.holdout.origins) else None,
             residuals=_residuals(found),
             automaton=automaton_figure(automaton, model.contacts, model.dt),
         )
@@ -45,7 +45,7 @@ def _times(found: Identification) -> Floats:
 
 def _signals(found: Identification) -> Figure:
     model, points = found.model, found.pairs.points
-    contacts = model.contacts[found.draft.labels]
+    contacts = model.contacts[found.trial.labels]
     switches = np.flatnonzero(np.diff(contacts))
     first = max(switches[0] - MOST_STEPS // 4, 0) if len(switches) else 0
     last = switches[SWITCHES_SHOWN] if len(switches) > SWITCHES_SHOWN else len(points)
@@ -60,16 +60,16 @@ def _signals(found: Identification) -> Figure:
 
 def _rollouts(found: Identification) -> Figure:
     """Show evenly spread held-out rollouts, among those that cross a switch where there are any."""
-    model, draft, holdout = found.model, found.draft, found.draft.holdout
+    model, trial, holdout = found.model, found.trial, found.trial.holdout
     spans = holdout.origins[:, None] + np.arange(holdout.horizon + 1)
-    contacts = model.contacts[draft.labels][spans]
+    contacts = model.contacts[trial.labels][spans]
     crossing = np.flatnonzero(contacts[:, 0] != contacts[:, holdout.horizon // 3])
     among = crossing if len(crossing) >= ROLLOUTS_SHOWN else np.arange(len(spans))
     chosen = among[np.linspace(0, len(among) - 1, ROLLOUTS_SHOWN).astype(int)]
     truth = found.pairs.points[spans, : found.pairs.states]
     linear, switched = (
-        np.hstack([truth[:, :1], holdout.paths(dynamics, draft.trial_guard, holdout.horizon)])
-        for dynamics in (draft.linear, draft.trial)
+        np.hstack([truth[:, :1], holdout.paths(dynamics, trial.guard, holdout.horizon)])
+        for dynamics in (trial.linear, trial.dynamics)
     )
     hardness = (
         np.abs(linear - truth).mean(axis=(0, 1)) * model.scale.inverse_spread[: truth.shape[2]]
@@ -94,11 +94,10 @@ def _rollouts(found: Identification) -> Figure:
 
 def _residuals(found: Identification) -> Figure:
     model, pairs = found.model, found.pairs
-    errors = np.abs(pairs.changes[:, None] - apply_affine(model.dynamics, pairs.points))
-    misfits = (errors / model.certificate.tolerance).max(axis=2).min(axis=1)
+    shares = misfits(model.dynamics, pairs, model.certificate.tolerance)
     firsts = np.unique(np.linspace(0, len(pairs) - 1, RESIDUAL_BINS).astype(int))
     figure, (axes,) = stacked_axes(["largest error ÷ tolerance, in the mode that fits best"], 2.0)
-    largest = np.maximum(np.maximum.reduceat(misfits, firsts), 1e-6)
+    largest = np.maximum(np.maximum.reduceat(shares, firsts), 1e-6)
     axes.semilogy(_times(found)[firsts], largest, color=INK, linewidth=0.7)
     axes.axhline(1, color=COLOURS[5], label="tolerance")
     figure.legend(loc="outside upper right")

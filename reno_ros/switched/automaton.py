@@ -131,7 +131,7 @@ class _Node:
 
 
 class _Tree:
-    """The red–blue search. Nodes are never changed, so a trial merge is a dictionary of new ones."""
+    """The red–blue search. A trial merge changes no node: it is a dictionary of new ones."""
 
     def __init__(self, words: list[list[_Visit]], whole: bool) -> None:
         self._nodes = {0: _Node(START)}

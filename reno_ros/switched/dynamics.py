@@ -1,6 +1,8 @@
 """Each mode's matrices: least squares, shrunk toward one linear model as far as rollouts gain."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,13 +10,35 @@ from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.switched.holdout import Holdout
 from reno_ros.switched.regression import RIDGE, Regression, inverse, solve_ridge
 
-# Ridges toward the one-mode model, for each pair of a mode. Infinity is that model itself.
-SHRINKAGES = (0.0, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 1.0, math.inf)
+
+class Shrinkage(NamedTuple):
+    """Ridges, for each pair: of a mode toward the one-mode model, and of that toward no change.
+
+    An infinite `to_pooled` gives every mode the one-mode model itself.
+    """
+
+    to_pooled: float
+    to_rest: float = 0.0
+
+
+UNSHRUNK, ONE_LINEAR_MODEL = Shrinkage(0.0), Shrinkage(math.inf)
+# In order of preference, where rollouts cannot tell them apart.
+SHRINKAGES = (ONE_LINEAR_MODEL, *map(Shrinkage, (0.0, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)))
+# On noisy data, least squares pulls a joint that hardly moved back to where it stood. Once the
+# joint has slipped a little, no sample is explained. So a cautious fit is preferred there.
+NOISY_SHRINKAGES = (
+    *(
+        Shrinkage(to_pooled, to_rest)
+        for to_rest in (0.1, 0.01)
+        for to_pooled in (math.inf, 1.0, 0.1)
+    ),
+    *SHRINKAGES,
+)
 # Shrinking may raise a channel's one-step error by this factor at most. Where modes plainly
 # differ, they keep their own matrices even if no guard can foresee the switches.
 MOST_ONE_STEP_LOSS = 1.6
 # Rollout errors within this factor of each other are taken as equal.
-EQUAL_ERRORS = 1.05
+EQUAL_ERRORS = 1.04
 
 
 class ModeFits:
@@ -26,14 +50,13 @@ class ModeFits:
         self.counts = np.array([len(own) for own in rows])
         self._grams, self._crosses = map(np.array, zip(*map(regression.moments, rows), strict=True))
         self._squares = np.array([(regression.residuals[own] ** 2).sum(axis=0) for own in rows])
-        self._pooled = solve_ridge(self._grams.sum(axis=0), self._crosses.sum(axis=0))
 
-    def dynamics(self, shrinkage: float) -> Floats:
+    def dynamics(self, shrinkage: Shrinkage) -> Floats:
         """Return the (modes, states, columns) maps from [x, u, 1] to the change."""
         weights = self._regression.overall + self._corrections(shrinkage)
         return self._regression.standardiser.to_raw(weights)
 
-    def square_errors(self, shrinkage: float) -> Floats:
+    def square_errors(self, shrinkage: Shrinkage) -> Floats:
         """Return the sums of squared residuals, as (modes, states)."""
         weights = self._corrections(shrinkage)
         explained = (weights * (2 * np.swapaxes(self._crosses, 1, 2) - weights @ self._grams)).sum(
@@ -41,7 +64,7 @@ class ModeFits:
         )
         return np.maximum(self._squares - explained, 0)
 
-    def deviations(self, shrinkage: float) -> Floats:
+    def deviations(self, shrinkage: Shrinkage) -> Floats:
         """Return the residuals' standard deviations, as (modes, states)."""
         freedom = np.maximum(self.counts - self._grams.shape[1], 1)
         return np.sqrt(self.square_errors(shrinkage) / freedom[:, None])
@@ -52,25 +75,27 @@ class ModeFits:
         to_raw = self._regression.standardiser.to_raw(np.eye(columns))
         covariances = to_raw.T @ np.linalg.inv(self._grams + RIDGE * np.eye(columns)) @ to_raw
         sizes = np.sqrt(np.abs(np.diagonal(covariances, axis1=1, axis2=2)))
-        return self.deviations(0.0)[:, :, None] * sizes[:, None, :]
+        return self.deviations(UNSHRUNK)[:, :, None] * sizes[:, None, :]
 
-    def _corrections(self, shrinkage: float) -> Floats:
-        if math.isinf(shrinkage):
-            return np.tile(self._pooled, (len(self.counts), 1, 1))
-        ridges = (RIDGE + shrinkage * self.counts)[:, None, None]
-        unexplained = self._crosses - self._grams @ self._pooled.T
-        return self._pooled + solve_ridge(self._grams, unexplained, ridges)
+    def _corrections(self, shrinkage: Shrinkage) -> Floats:
+        gram, overall = self._grams.sum(axis=0), self._regression.overall
+        pull = shrinkage.to_rest * self.counts.sum() * (np.arange(len(gram)) < len(gram) - 1)
+        pooled = solve_ridge(gram, self._crosses.sum(axis=0) - (overall * pull).T, RIDGE + pull)
+        if math.isinf(shrinkage.to_pooled):
+            return np.tile(pooled, (len(self.counts), 1, 1))
+        ridges = (RIDGE + shrinkage.to_pooled * self.counts)[:, None, None]
+        return pooled + solve_ridge(self._grams, self._crosses - self._grams @ pooled.T, ridges)
 
 
-def choose_shrinkage(fits: ModeFits, guard: Floats, holdout: Holdout) -> float:
-    """Return the least shrinkage that does as well on held-out rollouts as any."""
-    scale = inverse(fits.square_errors(0.0).sum(axis=0))
+def choose_shrinkage(
+    fits: ModeFits, guard: Floats, holdout: Holdout, candidates: Sequence[Shrinkage]
+) -> Shrinkage:
+    """Return the first candidate that does as well on held-out rollouts as any."""
+    scale = inverse(fits.square_errors(UNSHRUNK).sum(axis=0))
     errors = {
         shrinkage: holdout.error(fits.dynamics(shrinkage), guard)
-        for shrinkage in SHRINKAGES
+        for shrinkage in candidates
         if (fits.square_errors(shrinkage).sum(axis=0) * scale).max() <= MOST_ONE_STEP_LOSS**2
     }
     good_enough = EQUAL_ERRORS * min(errors.values())
-    if len(fits.counts) > 1 and errors.get(math.inf, math.inf) <= good_enough:
-        return math.inf
     return next(shrinkage for shrinkage, error in errors.items() if error <= good_enough)

@@ -1,7 +1,7 @@
 """The mode filter: a hidden Markov model that says which mode each step was in.
 
 A step's evidence for mode j is a Student-t density of its residual under that mode's dynamics,
-times a Student-t density of where the step ended, each raised to a weight.
+raised to a weight, times a Student-t density of where the step ended.
 """
 
 from dataclasses import dataclass, replace
@@ -37,8 +37,8 @@ class ModeFilter:
     active: Bools
     noise_tails: float
     noise_weight: float
-    place_tails: float
-    place_weight: float
+    state_tails: float
+    input_tails: float
     stay: float
     guard_weight: float
 
@@ -46,6 +46,11 @@ class ModeFilter:
     def modes(self) -> int:
         """The number of modes."""
         return len(self.dynamics)
+
+    @property
+    def uses_place(self) -> bool:
+        """Whether where the robot is counts as evidence, as it does on noisy data."""
+        return bool(self.spreads.any())
 
     def evidence(self, pairs: Pairs) -> Floats:
         """Return each pair's log-likelihood under each mode, as (pairs, modes)."""
@@ -62,7 +67,7 @@ class ModeFilter:
             self.centres,
             place_precision,
             constants,
-            np.array([self.noise_tails, self.noise_weight, self.place_tails, self.place_weight]),
+            np.array([self.noise_tails, self.noise_weight, self.state_tails, self.input_tails]),
         )
 
     def follow(self, pairs: Pairs, guard: Floats, belief: Floats | None = None) -> Floats:
@@ -97,7 +102,7 @@ class ModeFilter:
             return np.log(np.where(scales > 0, scales, 1)).sum(axis=1)
 
         constants = -self.noise_weight * log_sizes(self.noise)
-        constants -= self.place_weight * log_sizes(self.spreads)
+        constants -= log_sizes(self.spreads)
         return inverse(self.noise), inverse(self.spreads), np.where(self.active, constants, -np.inf)
 
 
@@ -112,10 +117,12 @@ def _evidence(
     constants: Floats,
     recipe: Floats,
 ) -> tuple[Floats, Floats]:
-    noise_tails, noise_weight, place_tails, place_weight = recipe
+    noise_tails, noise_weight, state_tails, input_tails = recipe
     count, modes, states = predicted.shape
     evidence, squares = np.empty((count, modes)), np.empty((count, modes))
     noise_power = noise_weight * (noise_tails + np.count_nonzero(noise_precision[0])) / 2
+    placed = 1 if np.count_nonzero(place_precision) else 0
+    parts = (0, states * placed, state_tails), (states, points.shape[1] * placed, input_tails)
     for row in range(count):
         for mode in range(modes):
             square = 0.0
@@ -125,17 +132,18 @@ def _evidence(
             square = square if square < _LARGEST_SQUARE else _LARGEST_SQUARE
             squares[row, mode] = square
             total = constants[mode] - noise_power * np.log(1 + square / noise_tails)
-            if place_weight > 0:
+            for first, stop, tails in parts:
                 # One logarithm of a product is far cheaper than a sum of logarithms.
                 product, logarithm = 1.0, 0.0
-                for i in range(points.shape[1]):
+                for i in range(first, stop):
                     place = points[row, i] + (changes[row, i] if i < states else 0.0)
                     square = ((place - centres[mode, i]) * place_precision[mode, i]) ** 2
                     square = square if square < _LARGEST_SQUARE else _LARGEST_SQUARE
-                    product *= 1 + square / place_tails
+                    product *= 1 + square / tails
                     if product > 1e200:
                         product, logarithm = 1.0, logarithm + np.log(product)
-                total -= place_weight * (place_tails + 1) / 2 * (logarithm + np.log(product))
+                if product > 1 or logarithm:
+                    total -= (tails + 1) / 2 * (logarithm + np.log(product))
             evidence[row, mode] = total
     return evidence, squares
 

@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.arrays import Bools, Ints
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.pairs import Pairs, Sampling
-from reno_ros.switched.dynamics import ModeFits, choose_shrinkage
+from reno_ros.switched.dynamics import (
+    ModeFits,
+)
 from reno_ros.switched.excitation import inputs_excited, unexcited_directions
 from reno_ros.switched.guard import fit_guard
-from reno_ros.switched.holdout import Holdout, training_pairs
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.proposal import propose
 from reno_ros.switched.regression import Regression
 from reno_ros.switched.settings import IdentifySettings
 from reno_ros.switched.tolerance import estimated_tolerance, given_tolerance
+from reno_ros.switched.trial import Trial, best_trial
 from reno_ros.switched.trust import Certificate, Quality
 
 # The search for modes, and the guard, see at most this many pairs, in evenly spread blocks.
@@ -31,18 +33,14 @@ Progress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Draft:
-    """`labels` has each pair's mode. The dynamics `trial` and `linear` never saw `holdout`."""
+    """A model, and the trial that chose its modes."""
 
     model: SwitchedModel
-    labels: Ints
-    holdout: Holdout
-    trial: Floats
-    trial_guard: Floats
-    linear: Floats
+    trial: Trial
 
     def rechecked(self, repaired: SwitchedModel) -> SwitchedModel:
         """Return the tree's version of the model, with its rollouts tested for divergence again."""
-        bounded = self.holdout.is_bounded(repaired.dynamics, repaired.guard)
+        bounded = self.trial.holdout.is_bounded(repaired.dynamics, repaired.guard)
         quality = replace(repaired.quality, bounded=self.model.quality.bounded and bounded)
         return replace(repaired, quality=quality)
 
@@ -64,30 +62,28 @@ def draft(
     progress("Finding the modes")
     regression, searched = Regression(pairs), _searched(len(pairs))
     sample = regression if searched.all() else Regression(pairs.where(searched))
-    mode_filter, contacts = propose(sample, settings.modes)
-    modes, labels = mode_filter.modes, mode_filter.labels(pairs)
+    proposals = propose(sample, settings.modes)
 
-    progress("Fitting the guard and testing rollouts")
-    training = training_pairs(len(pairs))
-    trial_guard = fit_guard(regression, labels, modes, searched & training)
-    holdout = Holdout(regression, training, mode_filter.follow(pairs, trial_guard).argmax(axis=1))
-    trial_fits = ModeFits(regression, labels, modes, training)
-    shrinkage = choose_shrinkage(trial_fits, trial_guard, holdout)
-    trial, linear = trial_fits.dynamics(shrinkage), trial_fits.dynamics(math.inf)
+    progress("Fitting guards and testing rollouts")
+    trial = best_trial(regression, proposals, searched)
+    (mode_filter, contacts), labels, holdout = trial.proposal, trial.labels, trial.holdout
+    modes, shrinkage = mode_filter.modes, trial.shrinkage
     fits = ModeFits(regression, labels, modes, np.ones(len(pairs), bool))
     dynamics, guard = fits.dynamics(shrinkage), fit_guard(regression, labels, modes, searched)
     quality = Quality(
         holdout.horizon,
-        holdout.error(trial, trial_guard),
-        holdout.error(linear, trial_guard),
-        holdout.is_bounded(trial, trial_guard),
+        trial.error,
+        holdout.error(trial.linear, trial.guard),
+        holdout.is_bounded(trial.dynamics, trial.guard),
         inputs_excited(regression),
         unexcited_directions(regression, sampling.state_names(channels) + channels.input),
     )
     if settings.tolerance:
         tolerance = given_tolerance(settings.tolerance, len(channels.state), sampling)
     else:
-        tolerance = estimated_tolerance(regression, labels, modes, shrinkage, early(labels))
+        tolerance = estimated_tolerance(
+            regression, labels, modes, shrinkage, early(labels), settings.outlier_budget
+        )
     model = SwitchedModel(
         channels,
         sampling,
@@ -101,7 +97,7 @@ def draft(
         Certificate(tolerance, settings.outlier_budget),
         quality,
     )
-    return Draft(model, labels, holdout, trial, trial_guard, linear)
+    return Draft(model, trial)
 
 
 def _searched(count: int) -> Bools:

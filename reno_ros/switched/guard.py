@@ -14,7 +14,7 @@ from reno_ros.switched.regression import Regression
 _RIDGE = 1e-3
 # The last mode is the best predictor one step ahead, but a rollout that leans on it never
 # switches. This prior leaves it to settle only what the state cannot.
-_LAST_MODE_RIDGE = 3.0
+_LAST_MODE_RIDGE = 30.0
 # Directions with less variance than this, in standardised units, hold only noise.
 _LEAST_VARIANCE = 1e-6
 _NEWTON_STEPS = 30

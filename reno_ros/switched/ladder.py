@@ -44,6 +44,12 @@ def grow(fitter: MixtureFitter, mixture: Mixture) -> Mixture:
     return likeliest(fitter.fit(shares, FINAL_ITERATIONS) for shares in starts)
 
 
+def rest_and_unrest(fitter: MixtureFitter) -> Mixture:
+    """Fit two modes, starting from the pairs near the median point and those far from it."""
+    halves = _otsu(_unrest(fitter.regressors[:, :-1]))
+    return fitter.fit(np.eye(2)[halves.astype(int)], TRIAL_ITERATIONS + FINAL_ITERATIONS)
+
+
 def shrink(fitter: MixtureFitter, mixture: Mixture) -> Mixture:
     """Merge the two modes that cost least. That often undoes a poor early split."""
     trials = []
@@ -68,12 +74,16 @@ def _features(part: MixtureFitter, whole: Mixture) -> Iterator[Floats]:
     yield np.log(np.maximum(energy, 0) + 1e-9)
     yield _principal(uniform_filter1d(residuals, _SMOOTHING, axis=0))
     yield _principal(points)
-    yield np.log(np.linalg.norm(points - np.median(points, axis=0), axis=1) + 1e-9)
+    yield _unrest(points)
     firsts = np.flatnonzero(part.pairs.starts)
     if len(firsts) > 1:
         lengths = np.diff(firsts, append=len(points))
         means = np.add.reduceat(points, firsts) / lengths[:, None]
         yield _principal(np.repeat(means, lengths, axis=0))
+
+
+def _unrest(points: Floats) -> Floats:
+    return np.log(np.linalg.norm(points - np.median(points, axis=0), axis=1) + 1e-9)
 
 
 def _principal(rows: Floats) -> Floats:

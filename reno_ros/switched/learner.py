@@ -26,6 +26,8 @@ NEW_SHARE = 0.25
 NEW_SHARE_IF_BROKEN = 0.05
 # The step length is kept while a new measurement is within this share of it.
 SAME_DT = 0.1
+# The tolerance comes from this share of each mode's steps, the oldest. It judges all of them.
+EARLY_SHARE = 0.75
 # A tolerance that is this many times what the window now needs could no longer fail.
 LOOSE_TOLERANCE = 2.0
 
@@ -117,7 +119,7 @@ class Learner:
         if len(pairs) < least_pairs(self._channels, settings.modes):
             return
         self._tally["proposals"] += 1
-        self._draft = draft(self._channels, sampling, pairs, settings, _first_half_of_each_mode)
+        self._draft = draft(self._channels, sampling, pairs, settings, _early_in_each_mode)
         fitted = self._draft.model
         if last and self._richest:
             self._numbering = match(fitted, last, self._richest, steps, named)
@@ -186,7 +188,8 @@ class Learner:
         return model
 
 
-def _first_half_of_each_mode(labels: Ints) -> Bools:
+def _early_in_each_mode(labels: Ints) -> Bools:
     """A contact that has only just appeared needs a say in the tolerance too."""
     members = np.eye(labels.max() + 1, dtype=np.int64)[labels]
-    return 2 * (members.cumsum(axis=0) * members).sum(axis=1) <= members.sum(axis=0)[labels]
+    ranks = (members.cumsum(axis=0) * members).sum(axis=1)
+    return ranks <= EARLY_SHARE * members.sum(axis=0)[labels]

@@ -20,16 +20,16 @@ class Recipe:
 
     With `shares_noise`, all modes have one noise scale, and its floor is relative to the one-mode
     residual. Otherwise each has its own, with a floor relative to the change itself.
+    Where `state_floor` and `input_floor` are 0, the place of a step is no evidence.
     """
 
-    name: str
     noise_tails: float
     noise_weight: float
     noise_floor: float
     shares_noise: bool
-    place_tails: float
-    place_weight: float
-    place_floor: float
+    state_tails: float
+    input_tails: float
+    state_floor: float
     input_floor: float
     stay: float
     guard_weight: float
@@ -37,9 +37,34 @@ class Recipe:
 
 
 # For data in which modes differ plainly in their dynamics, as in simulation.
-SHARP = Recipe("sharp", 8.0, 1.0, 1e-3, False, 4.0, 0.0, 0.3, 0.3, 0.98, 0.6, 1e-3)
-# For noisy data, in which a mode shows mostly in where the robot is and how it moves.
-SOFT = Recipe("soft", 2.0, 0.6, 0.25, True, 4.0, 1.0, 0.3, 0.3, 0.95, 0.4, 1.0)
+SHARP = Recipe(
+    noise_tails=8.0,
+    noise_weight=1.0,
+    noise_floor=1e-3,
+    shares_noise=False,
+    state_tails=1.0,
+    input_tails=1.0,
+    state_floor=0.0,
+    input_floor=0.0,
+    stay=0.98,
+    guard_weight=0.6,
+    ridge=1e-3,
+)
+# For noisy data, in which a mode shows mostly in where the robot is and how it moves. A state
+# rings after a touch and an input does not, so the input's floor can be far lower.
+SOFT = Recipe(
+    noise_tails=2.0,
+    noise_weight=0.8,
+    noise_floor=0.45,
+    shares_noise=True,
+    state_tails=1.5,
+    input_tails=15.0,
+    state_floor=0.3,
+    input_floor=0.005,
+    stay=0.96,
+    guard_weight=0.4,
+    ridge=1.0,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +105,8 @@ class MixtureFitter:
         # A channel that the model predicts exactly must not be judged by its rounding errors.
         self._noise_floor = recipe.noise_floor * np.maximum(scale, 1e-10 * change_variance)
         is_state = np.arange(self._places.shape[1]) < self.pairs.states
-        floors = np.where(is_state, recipe.place_floor, recipe.input_floor)
+        self._place_tails = np.where(is_state, recipe.state_tails, recipe.input_tails)
+        floors = np.where(is_state, recipe.state_floor, recipe.input_floor)
         self._place_floor = floors * regression.standardiser.spread**2
 
     def fit(self, shares: Floats, iterations: int) -> Mixture:
@@ -119,7 +145,7 @@ class MixtureFitter:
             corrections[mode] = solve_ridge(regressors.T @ regressors, cross, recipe.ridge)
             explained = (corrections[mode] * (cross.T + recipe.ridge * corrections[mode])).sum(1)
             squares[mode] = np.maximum(np.einsum("ij,ij->j", residuals, residuals) - explained, 0)
-            if recipe.place_weight:
+            if recipe.state_floor:
                 centres[mode], spreads[mode] = self._place(rows, weights, last, mode)
         variance = squares.sum(axis=0) / counts.sum()
         noise = np.tile(variance, (modes, 1)) if recipe.shares_noise else squares / counts[:, None]
@@ -131,8 +157,8 @@ class MixtureFitter:
             np.ones(modes, bool),
             recipe.noise_tails,
             recipe.noise_weight,
-            recipe.place_tails,
-            recipe.place_weight,
+            recipe.state_tails,
+            recipe.input_tails,
             recipe.stay,
             recipe.guard_weight,
         )
@@ -146,7 +172,7 @@ class MixtureFitter:
         offsets = self._places.take(rows, axis=0) - start
         squares, trust = offsets**2, np.ones_like(offsets)
         if last is not None:
-            tails, variance = self.recipe.place_tails, last.spreads[mode] ** 2 + 1e-300
+            tails, variance = self._place_tails, last.spreads[mode] ** 2 + 1e-300
             trust = (tails + 1) * variance / (tails * variance + squares)
         mass = shares @ trust + 1e-9
         shift = shares @ (trust * offsets) / mass

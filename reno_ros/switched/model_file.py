@@ -156,8 +156,8 @@ def _filter(content: dict[str, Any], modes: int, states: int, columns: int) -> M
         active,
         float(_array(content, "noise_tails", (), 1, 1e9)),
         float(_array(content, "noise_weight", (), 0, 1e3)),
-        float(_array(content, "place_tails", (), 1, 1e9)),
-        float(_array(content, "place_weight", (), 0, 1e3)),
+        float(_array(content, "state_tails", (), 1, 1e9)),
+        float(_array(content, "input_tails", (), 1, 1e9)),
         float(_array(content, "stay", (), 0.5, 1 - 1e-9)),
         float(_array(content, "guard_weight", (), 0, 1 - 1e-9)),
     )

@@ -18,10 +18,11 @@ from reno_ros.signals.pairs import Pairs, Sampling
 from reno_ros.signals.recording import Recording
 from reno_ros.signals.timing import Timing
 from reno_ros.switched.certifier import Certifier, TreeCounts
-from reno_ros.switched.fitting import Draft, Progress, draft, least_pairs
+from reno_ros.switched.fitting import Progress, draft, least_pairs
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.rates import missing_rates
 from reno_ros.switched.settings import IdentifySettings
+from reno_ros.switched.trial import Trial
 
 Log = Recording | PathLike
 
@@ -31,7 +32,7 @@ class Identification:
     """A model, with what a report shows of how it came about. `dropped` counts rows by cause."""
 
     model: SwitchedModel
-    draft: Draft
+    trial: Trial
     pairs: Pairs
     dropped: dict[str, int]
     notes: tuple[str, ...]
@@ -92,7 +93,7 @@ def run_identification(
     certifier.add(pairs)
     model = drafted.rechecked(certifier.certify())
     notes = tuple(dict.fromkeys(note for recording in recordings for note in recording.notes))
-    return Identification(model, drafted, pairs, dict(+dropped), notes, counts)
+    return Identification(model, drafted.trial, pairs, dict(+dropped), notes, counts)
 
 
 def _require(count: int, least: int, dropped: Counter[str]) -> None:

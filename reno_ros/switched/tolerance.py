@@ -4,26 +4,40 @@ import numpy as np
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.errors import RenoError
-from reno_ros.signals.pairs import Sampling
-from reno_ros.switched.dynamics import ModeFits
-from reno_ros.switched.regression import Regression
+from reno_ros.signals.pairs import Pairs, Sampling
+from reno_ros.switched.dynamics import ModeFits, Shrinkage
+from reno_ros.switched.regression import Regression, apply_affine
 
-# Residuals at contact are heavy-tailed: four deviations leave over 1% out on real arms.
 DEVIATIONS = 5.0
+# Where residuals are heavy-tailed, it widens until the early pairs use this share of the budget.
+BUDGET_SPENT = 0.2
 # Noise-free data is held to these shares of a channel's change and of its value.
 _LEAST_OF_CHANGE = 1e-6
 _LEAST_OF_VALUE = 1e-12
 
 
 def estimated_tolerance(
-    regression: Regression, labels: Ints, modes: int, shrinkage: float, early: Bools
+    regression: Regression,
+    labels: Ints,
+    modes: int,
+    shrinkage: Shrinkage,
+    early: Bools,
+    budget: float,
 ) -> Floats:
     """Return a multiple of the noisiest mode's residual, fitted to the `early` pairs alone."""
-    fits = ModeFits(regression, labels, modes, early)
+    fits, pairs = ModeFits(regression, labels, modes, early), regression.pairs.where(early)
     measurable = fits.counts >= min(2 * regression.regressors.shape[1], fits.counts.max())
-    states = np.abs(regression.pairs.points[:, : regression.pairs.states]).max(axis=0)
+    states = np.abs(pairs.points[:, : pairs.states]).max(axis=0)
     least = _LEAST_OF_CHANGE * regression.change_spread + _LEAST_OF_VALUE * (states + (states == 0))
-    return np.maximum(DEVIATIONS * fits.deviations(shrinkage)[measurable].max(axis=0), least)
+    tolerance = np.maximum(DEVIATIONS * fits.deviations(shrinkage)[measurable].max(axis=0), least)
+    early_misfits = misfits(fits.dynamics(shrinkage), pairs, tolerance)
+    return tolerance * max(1.0, np.quantile(early_misfits, 1 - BUDGET_SPENT * budget))
+
+
+def misfits(dynamics: Floats, pairs: Pairs, tolerance: Floats) -> Floats:
+    """Return each pair's largest error in tolerances, under the mode that fits it best."""
+    errors = np.abs(pairs.changes[:, None] - apply_affine(dynamics, pairs.points))
+    return (errors / tolerance).max(axis=2).min(axis=1)
 
 
 def given_tolerance(values: tuple[float, ...], measured: int, sampling: Sampling) -> Floats:

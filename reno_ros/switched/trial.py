@@ -1,0 +1,55 @@
+"""Tries proposals on held-out rollouts, and picks one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.switched.dynamics import (
+    NOISY_SHRINKAGES,
+    ONE_LINEAR_MODEL,
+    SHRINKAGES,
+    ModeFits,
+    Shrinkage,
+    choose_shrinkage,
+)
+from reno_ros.switched.guard import fit_guard
+from reno_ros.switched.holdout import Holdout, training_pairs
+from reno_ros.switched.proposal import Proposal
+from reno_ros.switched.regression import Regression
+
+# More modes are taken only if they divide the rollout error by this much.
+WORTH_MORE_MODES = 1.2
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A proposal with each pair's mode. `dynamics`, `linear` and `guard` never saw `holdout`."""
+
+    proposal: Proposal
+    labels: Ints
+    holdout: Holdout
+    shrinkage: Shrinkage
+    dynamics: Floats
+    linear: Floats
+    guard: Floats
+    error: float
+
+
+def best_trial(regression: Regression, proposals: Sequence[Proposal], guarded: Bools) -> Trial:
+    """Return the first proposal that predicts about as well as any. `guarded` pairs fit guards."""
+    trials = [_trial(regression, proposal, guarded) for proposal in proposals]
+    good_enough = WORTH_MORE_MODES * min(trial.error for trial in trials)
+    return next(trial for trial in trials if trial.error <= good_enough)
+
+
+def _trial(regression: Regression, proposal: Proposal, guarded: Bools) -> Trial:
+    pairs, mode_filter = regression.pairs, proposal.filter
+    labels, training = mode_filter.labels(pairs), training_pairs(len(pairs))
+    guard = fit_guard(regression, labels, mode_filter.modes, guarded & training)
+    holdout = Holdout(regression, training, mode_filter.follow(pairs, guard).argmax(axis=1))
+    fits = ModeFits(regression, labels, mode_filter.modes, training)
+    candidates = NOISY_SHRINKAGES if mode_filter.uses_place else SHRINKAGES
+    shrinkage = choose_shrinkage(fits, guard, holdout, candidates)
+    dynamics, linear = fits.dynamics(shrinkage), fits.dynamics(ONE_LINEAR_MODEL)
+    error = holdout.error(dynamics, guard)
+    return Trial(proposal, labels, holdout, shrinkage, dynamics, linear, guard, error)
