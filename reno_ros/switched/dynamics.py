@@ -1,7 +1,6 @@
 """Each mode's matrices: least squares, shrunk toward one linear model as far as rollouts gain."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,23 +21,18 @@ class Shrinkage(NamedTuple):
 
 
 UNSHRUNK, ONE_LINEAR_MODEL = Shrinkage(0.0), Shrinkage(math.inf)
-# In order of preference, where rollouts cannot tell them apart.
-SHRINKAGES = (ONE_LINEAR_MODEL, *map(Shrinkage, (0.0, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)))
-# On noisy data, least squares pulls a joint that hardly moved back to where it stood. Once the
-# joint has slipped a little, no sample is explained. So a cautious fit is preferred there.
-NOISY_SHRINKAGES = (
-    *(
-        Shrinkage(to_pooled, to_rest)
-        for to_rest in (0.1, 0.01)
-        for to_pooled in (math.inf, 1.0, 0.1)
-    ),
-    *SHRINKAGES,
+# In order of preference. The last ones tame a least-squares fit that is unstable.
+SHRINKAGES = (
+    *map(Shrinkage, (0.0, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)),
+    *(Shrinkage(to_pooled, to_rest) for to_rest in (0.01, 0.1) for to_pooled in (0.1, math.inf)),
 )
 # Shrinking may raise a channel's one-step error by this factor at most. Where modes plainly
 # differ, they keep their own matrices even if no guard can foresee the switches.
 MOST_ONE_STEP_LOSS = 1.6
 # Rollout errors within this factor of each other are taken as equal.
 EQUAL_ERRORS = 1.04
+# A smaller held-out gain over one linear model often turns into a loss on later data.
+LEAST_REAL_GAIN = 1.15
 
 
 class ModeFits:
@@ -87,15 +81,15 @@ class ModeFits:
         return pooled + solve_ridge(self._grams, self._crosses - self._grams @ pooled.T, ridges)
 
 
-def choose_shrinkage(
-    fits: ModeFits, guard: Floats, holdout: Holdout, candidates: Sequence[Shrinkage]
-) -> Shrinkage:
-    """Return the first candidate that does as well on held-out rollouts as any."""
+def choose_shrinkage(fits: ModeFits, guard: Floats, holdout: Holdout) -> Shrinkage:
+    """Return one linear model unless held-out rollouts clearly gain, then the least shrinkage."""
     scale = inverse(fits.square_errors(UNSHRUNK).sum(axis=0))
     errors = {
         shrinkage: holdout.error(fits.dynamics(shrinkage), guard)
-        for shrinkage in candidates
+        for shrinkage in (*SHRINKAGES, ONE_LINEAR_MODEL)
         if (fits.square_errors(shrinkage).sum(axis=0) * scale).max() <= MOST_ONE_STEP_LOSS**2
     }
-    good_enough = EQUAL_ERRORS * min(errors.values())
-    return next(shrinkage for shrinkage, error in errors.items() if error <= good_enough)
+    least = min(errors.values())
+    if errors.get(ONE_LINEAR_MODEL, math.inf) <= LEAST_REAL_GAIN * least:
+        return ONE_LINEAR_MODEL
+    return next(shrinkage for shrinkage, error in errors.items() if error <= EQUAL_ERRORS * least)

@@ -81,9 +81,7 @@ def draft(
     if settings.tolerance:
         tolerance = given_tolerance(settings.tolerance, len(channels.state), sampling)
     else:
-        tolerance = estimated_tolerance(
-            regression, labels, modes, shrinkage, early(labels), settings.outlier_budget
-        )
+        tolerance = estimated_tolerance(regression, trial, early(labels), settings.outlier_budget)
     model = SwitchedModel(
         channels,
         sampling,

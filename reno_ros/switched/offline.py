@@ -75,6 +75,7 @@ def run_identification(
 ) -> Identification:
     """Clean the recordings, fit a model and certify it."""
     channels = recordings[0].channels
+    settings.check_against(channels)
     steps, dropped = moving_steps(recordings)
     least = least_pairs(channels, settings.modes)
     _require(len(steps), least, dropped)

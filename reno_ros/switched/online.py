@@ -15,7 +15,6 @@ from reno_ros.signals.channels import Channels, Patterns, split_patterns
 from reno_ros.signals.steps import RowKind, Steps
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.settings import OnlineSettings
-from reno_ros.switched.tolerance import check_tolerance
 from reno_ros.switched.tracker import Status, Tracker, compile_tracker
 from reno_ros.switched.worker import Reply, Worker
 
@@ -59,7 +58,7 @@ class OnlineIdentifier:
     ) -> None:
         self.channels = Channels(split_patterns(state), split_patterns(input))
         self.settings = from_keywords(OnlineSettings, settings)
-        check_tolerance(self.settings.tolerance, len(self.channels.state))
+        self.settings.check_against(self.channels)
         self.revision = 0
         self.fault = ""
         self.counts = Counter[str]()

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from reno_ros.errors import RenoError
 from reno_ros.settings import Settings, setting
+from reno_ros.signals.channels import Channels
 
 MAX_MODES = 16
 
@@ -27,6 +29,12 @@ class IdentifySettings(Settings):
     outlier_budget: float = setting(
         0.02, 'The share of samples that a "yes" may leave unexplained.', low=0, high=0.5
     )
+
+    def check_against(self, channels: Channels) -> None:
+        """Raise unless the tolerance has no value, one value, or one for each state channel."""
+        given, states = len(self.tolerance), len(channels.state)
+        if given not in (0, 1, states):
+            raise RenoError(f"tolerance has {given} values, but the state has {states} channels")
 
 
 @dataclass(frozen=True)

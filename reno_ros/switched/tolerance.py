@@ -2,36 +2,40 @@
 
 import numpy as np
 
-from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.errors import RenoError
+from reno_ros.arrays import Bools, Floats
 from reno_ros.signals.pairs import Pairs, Sampling
-from reno_ros.switched.dynamics import ModeFits, Shrinkage
+from reno_ros.switched.dynamics import ModeFits
 from reno_ros.switched.regression import Regression, apply_affine
+from reno_ros.switched.trial import Trial
 
 DEVIATIONS = 5.0
 # Where residuals are heavy-tailed, it widens until the early pairs use this share of the budget.
 BUDGET_SPENT = 0.2
+# On noisy data, a fit pulls a joint that hardly moved back to where it stood. The tolerance covers
+# that pull after a slip of this many standard deviations, or one slip would void every answer.
+SLIP = 8.0
 # Noise-free data is held to these shares of a channel's change and of its value.
 _LEAST_OF_CHANGE = 1e-6
 _LEAST_OF_VALUE = 1e-12
 
 
 def estimated_tolerance(
-    regression: Regression,
-    labels: Ints,
-    modes: int,
-    shrinkage: Shrinkage,
-    early: Bools,
-    budget: float,
+    regression: Regression, trial: Trial, early: Bools, budget: float
 ) -> Floats:
     """Return a multiple of the noisiest mode's residual, fitted to the `early` pairs alone."""
-    fits, pairs = ModeFits(regression, labels, modes, early), regression.pairs.where(early)
+    mode_filter, pairs = trial.proposal.filter, regression.pairs.where(early)
+    fits = ModeFits(regression, trial.labels, mode_filter.modes, early)
+    dynamics, states = fits.dynamics(trial.shrinkage), pairs.points[:, : pairs.states]
     measurable = fits.counts >= min(2 * regression.regressors.shape[1], fits.counts.max())
-    states = np.abs(pairs.points[:, : pairs.states]).max(axis=0)
-    least = _LEAST_OF_CHANGE * regression.change_spread + _LEAST_OF_VALUE * (states + (states == 0))
-    tolerance = np.maximum(DEVIATIONS * fits.deviations(shrinkage)[measurable].max(axis=0), least)
-    early_misfits = misfits(fits.dynamics(shrinkage), pairs, tolerance)
-    return tolerance * max(1.0, np.quantile(early_misfits, 1 - BUDGET_SPENT * budget))
+    tolerance = DEVIATIONS * fits.deviations(trial.shrinkage)[measurable].max(axis=0)
+    if mode_filter.uses_place:
+        pulls = np.abs(np.diagonal(dynamics[measurable], axis1=1, axis2=2)).min(axis=0)
+        tolerance = np.maximum(tolerance, SLIP * pulls * states.std(axis=0))
+    sizes = np.abs(states).max(axis=0)
+    least = _LEAST_OF_CHANGE * regression.change_spread + _LEAST_OF_VALUE * (sizes + (sizes == 0))
+    tolerance = np.maximum(tolerance, least)
+    spent = np.quantile(misfits(dynamics, pairs, tolerance), 1 - BUDGET_SPENT * budget)
+    return tolerance * max(1.0, spent)
 
 
 def misfits(dynamics: Floats, pairs: Pairs, tolerance: Floats) -> Floats:
@@ -42,14 +46,5 @@ def misfits(dynamics: Floats, pairs: Pairs, tolerance: Floats) -> Floats:
 
 def given_tolerance(values: tuple[float, ...], measured: int, sampling: Sampling) -> Floats:
     """Spread a user's values over the state. A derived rate gets its channel's, for each dt."""
-    check_tolerance(values, measured)
     tolerance = np.full(measured, values, dtype=float)
     return np.concatenate([tolerance, tolerance[list(sampling.rates)] / sampling.timing.dt])
-
-
-def check_tolerance(values: tuple[float, ...], measured: int) -> None:
-    """Raise unless there is no value, one value, or one for each state channel."""
-    if len(values) not in (0, 1, measured):
-        raise RenoError(
-            f"tolerance has {len(values)} values, but the state has {measured} channels"
-        )

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.switched.dynamics import (
-    NOISY_SHRINKAGES,
     ONE_LINEAR_MODEL,
-    SHRINKAGES,
     ModeFits,
     Shrinkage,
     choose_shrinkage,
@@ -48,8 +46,7 @@ def _trial(regression: Regression, proposal: Proposal, guarded: Bools) -> Trial:
     guard = fit_guard(regression, labels, mode_filter.modes, guarded & training)
     holdout = Holdout(regression, training, mode_filter.follow(pairs, guard).argmax(axis=1))
     fits = ModeFits(regression, labels, mode_filter.modes, training)
-    candidates = NOISY_SHRINKAGES if mode_filter.uses_place else SHRINKAGES
-    shrinkage = choose_shrinkage(fits, guard, holdout, candidates)
+    shrinkage = choose_shrinkage(fits, guard, holdout)
     dynamics, linear = fits.dynamics(shrinkage), fits.dynamics(ONE_LINEAR_MODEL)
     error = holdout.error(dynamics, guard)
     return Trial(proposal, labels, holdout, shrinkage, dynamics, linear, guard, error)
