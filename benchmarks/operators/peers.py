@@ -4,6 +4,7 @@ import copy
 import importlib.util
 import io
 import warnings
+from itertools import pairwise
 from pathlib import Path
 
 import onnx
@@ -83,7 +84,7 @@ class UNet(nn.Module):
         widths = [(8 if small else 16) * factor for factor in (1, 2, 4, 4, 4, 4)[: 8 - 2 * axes]]
         self.pool = (nn.AvgPool1d, nn.AvgPool2d)[axes - 1](2)
         self.down = nn.ModuleList(map(level, [1, *widths], widths))
-        joined = [fine + coarse for fine, coarse in zip(widths, widths[1:], strict=False)]
+        joined = [fine + coarse for fine, coarse in pairwise(widths)]
         self.up = nn.ModuleList(map(level, joined, widths))
         self.last = convolution(widths[0], 1, 1)
 

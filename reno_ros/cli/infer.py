@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
-    """Answer every sample. Unless `--partial` is given, one refusal means that nothing is written."""
+    """Answer every sample. Without `--partial`, one refusal means that nothing is written."""
     settings = read_settings(arguments, InferSettings)
     refuse_overwrite(arguments.out, model_path(arguments.model), arguments.inputs)
     answers = Surrogate(ModelFile.read(arguments.model), settings).evaluate(

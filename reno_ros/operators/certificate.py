@@ -21,7 +21,7 @@ class Consistency(Settings):
     export: float = setting(0.0, "Between onnxruntime and torch.", low=0)
     layers: tuple[float, ...] = setting((), "Each activation's own refinement error.", low=0)
     products_only: bool = setting(True, "Every nonlinearity of a field is a product.")
-    unrefinable: int = setting(0, "Nonlinearities outside any oversampled grid.", low=0)
+    not_oversampled: int = setting(0, "Nonlinearities on no grid of 1.5 points a mode.", low=0)
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class Certificate(Consistency):
             for name, limit in self.limits(signature).items()
             if getattr(self, name) > limit
         ]
-        if self.unrefinable:
-            faults.append(f"{self.unrefinable} nonlinearities are not on an oversampled grid")
+        if self.not_oversampled:
+            faults.append(f"{self.not_oversampled} nonlinearities lack oversampling")
         return faults
 
 

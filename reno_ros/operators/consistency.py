@@ -1,4 +1,4 @@
-"""Measures how far a graph is from a representation-equivalent operator (Bartolucci et al., 2023)."""
+"""Measures how far a graph is from a representation-equivalent operator."""
 
 from dataclasses import replace
 
@@ -48,7 +48,7 @@ def measure_consistency(
             for graph in (part, refined(part, geometry, [layer]))
         )
         each.append(np.linalg.norm(coarse - fine) / max(float(np.linalg.norm(fine)), 1 / LARGEST))
-    found = Consistency(products_only=layers.products_only, unrefinable=layers.unrefinable)
+    found = Consistency(products_only=layers.products_only, not_oversampled=layers.not_oversampled)
     return replace(
         found,
         layers=tuple(np.fmin(each, LARGEST)),

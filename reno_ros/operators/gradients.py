@@ -39,7 +39,7 @@ class Backward:
 
 
 class _Writer:
-    """Appends, for each node from last to first, the nodes that pass its gradient to its operands."""
+    """Appends, for each node from last to first, nodes that pass its gradient to its operands."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self._graph, self._shapes = model.graph, tensor_shapes(model)

@@ -74,7 +74,7 @@ def make_model(
 
 
 def require_plain(model: onnx.ModelProto) -> None:
-    """Raise unless the graph is self-contained arithmetic, which can open no file and no library."""
+    """Raise unless the graph is self-contained arithmetic, which opens no file or library."""
     graph = model.graph
     if model.functions or model.training_info or graph.sparse_initializer:
         raise RenoError("the graph has functions, training steps or sparse constants")

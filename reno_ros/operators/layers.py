@@ -19,6 +19,8 @@ from reno_ros.operators.signature import Geometry
 # 1.5 points a mode, 6 gives 9.
 REFINEMENT = {1: 6, 2: 6, 3: 3}
 MAX_REFINED_POINTS = 8192
+# In points a mode. Below this, even a product aliases into the band.
+LEAST_OVERSAMPLING = 1.5
 
 
 @dataclass(frozen=True)
@@ -27,26 +29,27 @@ class Layers:
 
     outputs: dict[int, str]
     products_only: bool
-    unrefinable: int
+    not_oversampled: int
 
 
 def find_layers(model: onnx.ModelProto, geometry: Geometry) -> Layers:
     """Follow each tensor onto and off the grids, and account for every nonlinearity."""
     shapes = tensor_shapes(model)
-    # For each tensor that depends on the input: the axes along which it is on a layer's grid.
+    # For each tensor that depends on the input: the axes along which it is oversampled.
     on_grid: dict[str, frozenset[int]] = {end.name: frozenset() for end in model.graph.input}
-    outputs, products_only, unrefinable = {}, True, 0
+    outputs, products_only, not_oversampled = {}, True, 0
     for node in model.graph.node:
         varying = [name for name in node.input if name in on_grid]
         if not varying:
             continue
         axes = frozenset().union(*(on_grid[name] for name in varying))
         for matrix in filter(None, map(GridMatrix.named, node.input)):
-            if matrix.role == SYNTHESIS:
-                axes |= {matrix.axis}
-            else:
+            modes, points = sorted(shapes[matrix.name])
+            if matrix.role != SYNTHESIS:
                 axes -= {matrix.axis}
                 outputs[matrix.layer] = node.output[0]
+            elif points >= LEAST_OVERSAMPLING * modes:
+                axes |= {matrix.axis}
         on_grid[node.output[0]] = axes
         # A norm or a parameter is one number a sample, and no function of position.
         fields = [name for name in varying if len(shapes[name]) > 2 and shapes[name][-1] > 1]
@@ -56,8 +59,8 @@ def find_layers(model: onnx.ModelProto, geometry: Geometry) -> Layers:
         )
         products_only &= not is_other
         if is_product or is_other:
-            unrefinable += any(len(on_grid[name]) < len(geometry.axes) for name in fields)
-    return Layers(outputs, products_only, unrefinable)
+            not_oversampled += any(len(on_grid[name]) < len(geometry.axes) for name in fields)
+    return Layers(outputs, products_only, not_oversampled)
 
 
 def refined(model: onnx.ModelProto, geometry: Geometry, layers: Collection[int]) -> onnx.ModelProto:

@@ -43,6 +43,10 @@ class Limits(Settings):
         return self.max_input_loss or channel.roughness * (1 + self.band_margin) + HARMLESS_LOSS
 
 
+# For scoring, where a sample just outside the training range must still count.
+NO_LIMITS = Limits(range_margin=LARGEST, max_input_loss=LARGEST)
+
+
 class Screen:
     """Finds the samples to refuse. On so few numbers, plain floats are faster than arrays."""
 

@@ -250,8 +250,8 @@ class Surrogate:
         count = len(fields)
         if count > MAX_SAMPLES or count * route.values > max_values:
             raise RenoError(
-                f"{count} samples of {route.values} values pass the limit of {MAX_SAMPLES} samples, "
-                f"or {max_values} values, a batch"
+                f"{count} samples of {route.values} values pass the limit of {MAX_SAMPLES} "
+                f"samples, or {max_values} values, a batch"
             )
         return fields, _scalars(parameters, count, self.signature), route
 

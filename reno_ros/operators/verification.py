@@ -64,6 +64,11 @@ def as_data(certificate: Certificate, signature: Signature) -> dict[str, Any]:
 
 def as_text(certificate: Certificate, signature: Signature) -> str:
     """Return a certificate and what it is about, as indented lines."""
+    return "\n".join(f"  {name:<18}{value}" for name, value in as_rows(certificate, signature))
+
+
+def as_rows(certificate: Certificate, signature: Signature) -> list[tuple[str, str]]:
+    """Return a certificate and what it is about, as a table of names and values."""
     geometry = signature.geometry
     grade = "exact, up to rounding" if is_exact(certificate, signature) else "measured, not exact"
     rows = [("aliasing", grade)]
@@ -81,7 +86,7 @@ def as_text(certificate: Certificate, signature: Signature) -> str:
         rows.append((f"axis {index}", f"{kind}, {geometry.grid[index]} {axis.centring}s, {band}"))
     for role in ("inputs", "parameters", "outputs"):
         rows += [(role[:-1], _range(channel)) for channel in getattr(signature, role)]
-    return "\n".join(f"  {name:<18}{value}" for name, value in rows)
+    return rows
 
 
 def _range(channel: Channel) -> str:

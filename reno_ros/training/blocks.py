@@ -19,6 +19,7 @@ from reno_ros.training.settings import Architecture
 # A block starts as a small change to its input.
 RESIDUAL_GAIN = 0.1
 ODD = 1
+ODD2 = False
 
 
 class Block(nn.Module):
@@ -54,7 +55,7 @@ class Block(nn.Module):
             for _ in arguments
         )
         # Every other block starts able to advect, along each axis in turn.
-        odd_axis = None if index % ODD else index // ODD % axes
+        odd_axis = None if index % ODD or (axes > 1 and not ODD2) else index // ODD % axes
         self.activation = FilteredPointwise(function, frame, oversampling, len(arguments), odd_axis)
         self.last = nn.Sequential(
             Multiplier(frame, extent, hidden), Mix(hidden, width, RESIDUAL_GAIN, spare=True)

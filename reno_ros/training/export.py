@@ -11,13 +11,12 @@ from torch import nn
 from reno_ros.errors import RenoError
 from reno_ros.operators.certificate import Certificate
 from reno_ros.operators.consistency import measure_consistency
-from reno_ros.operators.fields import Singles
 from reno_ros.operators.graph import OUTPUT, input_shapes, make_model, require_plain
 from reno_ros.operators.model_file import ModelFile
 from reno_ros.operators.probes import Probes
 from reno_ros.operators.scoring import relative_errors
-from reno_ros.operators.screen import Limits
-from reno_ros.operators.signature import LARGEST, Signature
+from reno_ros.operators.screen import NO_LIMITS
+from reno_ros.operators.signature import Signature
 from reno_ros.operators.surrogate import Surrogate
 from reno_ros.training.dataset import Samples
 from reno_ros.training.tracing import Tape, Traced
@@ -46,10 +45,11 @@ def certified(
     graph, probes = traced_graph(network, signature), _probes(network, signature, held_out)
     certificate = Certificate(**asdict(measure_consistency(graph, signature, probes)), **facts)
     if faults := certificate.faults(signature):
-        advice = "; try more oversampling" if certificate.aliasing > certificate.export * 10 else ""
-        raise RenoError(f"the certificate does not hold: {'; '.join(faults)}{advice}")
+        raise RenoError(f"the certificate does not hold: {'; '.join(faults)}")
     file = ModelFile(graph, signature, certificate, probes)
-    errors = relative_errors(unchecked_answers(file, held_out), held_out.outputs, signature)
+    surrogate = Surrogate(file, NO_LIMITS)
+    answers = surrogate(held_out.inputs, held_out.parameters, resolution=held_out.outputs.shape[2:])
+    errors = relative_errors(answers, held_out.outputs, signature)
     certificate = replace(
         certificate,
         held_out_median=float(np.median(errors)),
@@ -58,12 +58,6 @@ def certified(
         weights=sum(weight.numel() for weight in network.parameters()),
     )
     return replace(file, certificate=certificate)
-
-
-def unchecked_answers(file: ModelFile, samples: Samples) -> Singles:
-    """Answer every sample, so that one just outside the training range still counts in a score."""
-    surrogate = Surrogate(file, Limits(range_margin=LARGEST, max_input_loss=LARGEST))
-    return surrogate(samples.inputs, samples.parameters, resolution=samples.outputs.shape[2:])
 
 
 @torch.no_grad()

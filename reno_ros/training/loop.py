@@ -95,7 +95,7 @@ class Trainer:
         return self.seconds / self.schedule.seconds
 
     def _rows(self) -> np.ndarray:
-        """Return this process's batch. It follows from the step alone, so a resumed run repeats it."""
+        """Return this process's batch. It follows from the step alone, as resuming needs."""
         rank, world = (
             (distributed.get_rank(), distributed.get_world_size()) if self._shared else (0, 1)
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reno_ros.errors import RenoError
 from reno_ros.operators.axes import CENTRINGS
 from reno_ros.operators.frames import Frame
+from reno_ros.operators.layers import LEAST_OVERSAMPLING
 from reno_ros.operators.signature import Geometry
 from reno_ros.settings import Settings, setting
 
@@ -78,7 +79,7 @@ class Architecture(Settings):
     @property
     def points_per_mode(self) -> float:
         """The oversampling, with its default filled in."""
-        return self.oversampling or (1.5 if self.activation in _PRODUCTS else 3.0)
+        return self.oversampling or (LEAST_OVERSAMPLING if self.activation in _PRODUCTS else 3.0)
 
     def stages(self, geometry: Geometry) -> list[Stage]:
         """Return the stages for a problem. None is on a wider band than the problem's."""
