@@ -17,7 +17,6 @@ _SETTINGS = {
     "rho": 1.0,
     "eps_rel": 0.0,
     "check_termination": 10,
-    "check_dualgap": False,
     # An interval in iterations, not in time, keeps the answers repeatable.
     "adaptive_rho_interval": 50,
     "polishing": False,
@@ -35,6 +34,9 @@ class _Workspace:
     def __init__(self, rows: int, columns: int, settings: dict[str, Any]) -> None:
         self.solver = osqp.OSQP(algebra="builtin")
         self.holder: Quadratic | None = None
+        # Answers are checked here, so the duality gap need not close. OSQP 1.0 cannot be told.
+        if hasattr(self.solver.ext.OSQPSettings, "check_dualgap"):
+            settings = {**settings, "check_dualgap": False}
         diagonal, ones = sparse.eye(columns, format="csc"), np.ones(rows)
         dense = sparse.csc_matrix(np.ones((rows, columns)))
         self.solver.setup(diagonal, np.zeros(columns), dense, -ones, ones, **_SETTINGS, **settings)
