@@ -20,8 +20,13 @@ from reno_ros.switched.scoring import overlap
 # pair. Pieces of free motion lose up to 0.25 and contacts from 0.5. The second, laxer limit is
 # for a mode that the two-mode fit also puts with free motion.
 SMOOTH_LOSS = (0.38, 0.8)
-# Data is two affine pieces, not a curve, if two modes gain this share of what all modes gain.
-TWO_PIECES = 0.8
+# Data is two affine pieces if two modes gain this share of what all modes gain, each holds this
+# share of the pairs, and their noise is within this factor.
+TWO_PIECES = 0.6
+LEAST_PIECE = 0.15
+EQUAL_NOISE = 1.3
+# Where they meet, they must differ by this share of their usual difference.
+FULL_JUMP = 0.85
 # Two contact modes are one state if this share of the quieter one's switches lead to the other.
 LINKED_SHARE = 0.06
 FEWEST_LINKS = 3
@@ -52,15 +57,10 @@ def group(regression: Regression, ladder: Sequence[Mixture]) -> Ints:
     switches = overlap(labels[:-1][follows], labels[1:][follows], (modes, modes))
     switches += switches.T
     counts = np.bincount(labels, minlength=modes)
-    free = _free_motion(regression, top, sides, switches)
-    gains = [mixture.likelihood - ladder[0].likelihood for mixture in ladder]
-    if (
-        free[counts > 0].all()
-        and gains[1] > TWO_PIECES * gains[-1]
-        and _jumps(regression, ladder[1])
-    ):
+    if _are_two_pieces(regression, ladder):
         return sides
 
+    free = _free_motion(regression, top, sides, switches)
     drifted = _drifted(labels, modes) & (sides[:, None] == sides)
     free |= drifted[free].any(axis=0) | (counts == 0)
     totals = switches.sum(axis=1)
@@ -125,14 +125,22 @@ def _smooth_features(regression: Regression) -> Floats:
     return np.hstack([regression.regressors, np.sin(phases)])
 
 
-def _jumps(regression: Regression, two: Mixture) -> bool:
-    """Whether the two modes disagree where they meet, as dry friction does and a curve does not."""
+def _are_two_pieces(regression: Regression, ladder: Sequence[Mixture]) -> bool:
+    """Whether two equal modes are nearly the whole story, and disagree where they meet.
+
+    That is dry friction. A smooth function can imitate it, since the robot seldom moves slowly.
+    """
+    one, two, top = ladder[0], ladder[1], ladder[-1]
+    noise, meeting = two.filter.noise, np.flatnonzero(np.diff(two.labels))
+    noise = noise[:, noise.min(axis=0) > 0]
     predicted = apply_affine(two.filter.dynamics, regression.pairs.points)
-    gaps = (np.abs(predicted[:, 0] - predicted[:, 1]) * inverse(two.filter.noise.min(axis=0))).max(
-        1
+    gaps = (np.abs(predicted[:, 0] - predicted[:, 1]) * inverse(two.filter.noise[0])).max(axis=1)
+    return bool(
+        two.likelihood - one.likelihood > TWO_PIECES * (top.likelihood - one.likelihood)
+        and two.shares.mean(axis=0).min() > LEAST_PIECE
+        and abs(np.log(noise[0] / noise[1]).mean()) < np.log(EQUAL_NOISE)
+        and np.median(gaps[meeting]) > FULL_JUMP * np.median(gaps)
     )
-    meeting = np.flatnonzero(np.diff(two.labels))
-    return bool(meeting.size and np.median(gaps[meeting]) > np.median(gaps) / 2)
 
 
 def _push_alike(regression: Regression, labels: Ints, free: Bools) -> Bools:

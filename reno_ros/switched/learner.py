@@ -21,7 +21,7 @@ from reno_ros.switched.settings import OnlineSettings
 from reno_ros.switched.tolerance import given_tolerance
 from reno_ros.switched.window import RESERVED_SHARE, Window
 
-# A proposal is due when this share of the window is new, or the smaller share if the tree failed.
+# A proposal is due when this share of the window is new, or the smaller if new steps broke it.
 NEW_SHARE = 0.25
 NEW_SHARE_IF_BROKEN = 0.05
 # The step length is kept while a new measurement is within this share of it.
@@ -46,7 +46,7 @@ class Learner:
         empty = Steps.empty(len(channels.state), len(channels.input))
         self._window = Window(empty, settings.window)
         self._tree, self._tally = TreeCounts(), Counter(proposals=0)
-        self._unproposed = 0
+        self._unproposed = self._repairs_at_proposal = 0
         self._last = self._richest = model
         self._is_stored = model is not None
         self._draft: Draft | None = None
@@ -92,7 +92,8 @@ class Learner:
         if self._certifier is None:
             return True
         is_broken = self._certifier.is_broken
-        share = NEW_SHARE_IF_BROKEN if is_broken else NEW_SHARE
+        was_repaired = self._tree.repairs > self._repairs_at_proposal
+        share = NEW_SHARE_IF_BROKEN if is_broken or was_repaired else NEW_SHARE
         if self._unproposed < share * len(self._window.steps):
             return False
         if self._is_stored and not is_broken and not self._has_met(self._certifier.model):
@@ -133,6 +134,7 @@ class Learner:
         self._certifier = Certifier(fitted, settings.window, self._tree)
         self._certifier.add(pairs)
         self._certifier.certify()
+        self._repairs_at_proposal = self._tree.repairs
 
     def _prepared(self) -> tuple[Steps, Sampling]:
         """Clean the window. The state only ever gains rates, and dt changes only if it must."""

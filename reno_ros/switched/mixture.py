@@ -62,8 +62,8 @@ SOFT = Recipe(
     state_floor=0.3,
     input_floor=0.005,
     stay=0.96,
-    guard_weight=0.4,
-    ridge=1.0,
+    guard_weight=0.25,
+    ridge=3.0,
 )
 
 

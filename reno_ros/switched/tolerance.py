@@ -13,7 +13,7 @@ DEVIATIONS = 5.0
 BUDGET_SPENT = 0.2
 # On noisy data, a fit pulls a joint that hardly moved back to where it stood. The tolerance covers
 # that pull after a slip of this many standard deviations, or one slip would void every answer.
-SLIP = 8.0
+SLIP = 5.0
 # Noise-free data is held to these shares of a channel's change and of its value.
 _LEAST_OF_CHANGE = 1e-6
 _LEAST_OF_VALUE = 1e-12
@@ -29,8 +29,8 @@ def estimated_tolerance(
     measurable = fits.counts >= min(2 * regression.regressors.shape[1], fits.counts.max())
     tolerance = DEVIATIONS * fits.deviations(trial.shrinkage)[measurable].max(axis=0)
     if mode_filter.uses_place:
-        pulls = np.abs(np.diagonal(dynamics[measurable], axis1=1, axis2=2)).min(axis=0)
-        tolerance = np.maximum(tolerance, SLIP * pulls * states.std(axis=0))
+        pulls = np.abs(dynamics[measurable, :, : pairs.states]) * states.std(axis=0)
+        tolerance = np.maximum(tolerance, SLIP * pulls.max(axis=(0, 2)))
     sizes = np.abs(states).max(axis=0)
     least = _LEAST_OF_CHANGE * regression.change_spread + _LEAST_OF_VALUE * (sizes + (sizes == 0))
     tolerance = np.maximum(tolerance, least)

@@ -24,7 +24,7 @@ from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.model_file import model_json, parse_model
 from reno_ros.switched.settings import OnlineSettings
 
-_NICENESS = 5
+_NICENESS = 10
 
 
 class Reply(NamedTuple):
