@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from systems import cart
 
+from reno_ros import identify
 from reno_ros.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -37,3 +39,9 @@ def reno(capsys):
         return SimpleNamespace(status=status, out=out, err=err, data=data)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def cart_model():
+    """A model of the cart with one wall."""
+    return identify(cart().recording)

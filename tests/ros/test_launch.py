@@ -1,0 +1,55 @@
+"""Runs the installed launch files under the real `launch` and `launch_ros`."""
+
+import sys
+
+import pytest
+from ros_graph import NodeProcess
+
+from reno_interfaces.msg import Mode
+from reno_ros.nodes.surrogate_client import SurrogateClient
+from reno_ros.physics.burgers import initial_conditions
+
+pytest.importorskip("launch_ros", reason="launch_ros is missing: source a ROS 2 installation")
+
+# What `ros2 launch` does, without needing the `ros2` command.
+LAUNCH = """
+import sys
+from ament_index_python import get_package_share_directory
+from launch import LaunchDescription, LaunchService
+from launch.actions import IncludeLaunchDescription
+
+path = f"{get_package_share_directory('reno_ros')}/launch/{sys.argv[1]}"
+arguments = [word.split(":=") for word in sys.argv[2:]]
+service = LaunchService(noninteractive=True)
+service.include_launch_description(
+    LaunchDescription([IncludeLaunchDescription(path, launch_arguments=arguments)])
+)
+sys.exit(service.run())
+"""
+
+
+def launch(graph, *words):
+    started = NodeProcess(
+        [sys.executable, "-c", LAUNCH, *words], "launch", graph.folder / "launch.log"
+    )
+    graph.processes.append(started)
+    return started
+
+
+def test_the_simulated_robot_under_a_namespace(graph):
+    started = launch(graph, "sim.launch.py", "namespace:=robot1")
+    answers = graph.collect(Mode, "/robot1/identifier/mode")
+    graph.until(lambda: answers and answers[-1].valid and answers[-1].contact, "a valid contact")
+    client = SurrogateClient(graph.node, server="/robot1/surrogate")
+    assert client(initial_conditions(0, 40), resolution=70, timeout=60).shape == (1, 1, 70)
+    client.close()
+    assert started.stop() == 0
+    assert started.log.count("process has finished cleanly") == 3
+
+
+def test_a_robots_own_config(graph, tmp_path):
+    config = tmp_path / "robot.yaml"
+    config.write_text("/**/identifier: {ros__parameters: {state: ['/imu/*'], input: ['']}}")
+    launch(graph, "reno.launch.py", f"config:={config}", "surrogate:=false")
+    graph.diagnostics("/identifier", "no topic holds /imu/*")
+    assert "surrogate" not in graph.node.get_node_names()

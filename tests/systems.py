@@ -1,0 +1,67 @@
+"""Small systems with known modes, which need no simulator."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reno_ros import Recording
+
+DT = 0.005
+STATE, INPUT = (
+    ("/joint_states/cart/position", "/joint_states/cart/velocity"),
+    ("/joint_states/cart/effort",),
+)
+
+
+class Run(NamedTuple):
+    recording: Recording
+    contacts: np.ndarray
+
+
+def wall_matrix(mass=1.0, stiffness=0.0, wall=0.0):
+    """[A B c] of a damped mass on a weak spring, pressed into a wall at `wall`."""
+    spring, damping = 30 + stiffness, 1 + stiffness / 100
+    velocity = np.array([-spring, -damping, 1, stiffness * wall]) * DT / mass + [0, 1, 0, 0]
+    return np.array([[1, 0, 0, 0] + DT * velocity, velocity])
+
+
+def cart(steps=3000, seed=0, mass=1.0, walls=(0.1,), stiffness=1500.0, start=None, noise=1.0):
+    """A driven mass between soft walls. Contact k is with walls[k - 1]. `start` is an earlier run."""
+    random = np.random.default_rng(seed)
+    first = 0.0 if start is None else start.recording.times[-1] + DT
+    times = first + DT * np.arange(steps)
+    efforts = 5 * np.sin(4.5 * times) + 1.5 * np.sin(1.3 * times) + random.normal(0, 1.5, steps)
+    states, contacts = np.zeros((steps + 1, 2)), np.zeros(steps + 1, int)
+    states[0] = 0 if start is None else start.recording.states[-1]
+    for t in range(steps):
+        touched = [k for k, wall in enumerate(walls, start=1) if states[t, 0] / wall > 1]
+        contacts[t + 1] = max(touched, default=0)
+        matrix = (
+            wall_matrix(mass, stiffness, walls[touched[0] - 1]) if touched else wall_matrix(mass)
+        )
+        states[t + 1] = matrix @ [*states[t], efforts[t], 1]
+    measured = states[:-1] + noise * random.normal(0, [1e-5, 3e-4], (steps, 2))
+    return Run(Recording.from_arrays(times, measured, efforts, STATE, INPUT), contacts[:-1])
+
+
+def linear(states, inputs, steps, seed):
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=(states, states)), random.normal(size=(states, inputs))
+    a *= 0.95 / np.abs(np.linalg.eigvals(a)).max()
+    u, x = random.normal(size=(steps, inputs)), np.zeros((steps, states))
+    for t in range(steps - 1):
+        x[t + 1] = a @ x[t] + b @ u[t] + random.normal(0, 0.02, states)
+    return Recording.from_arrays(np.arange(steps) * 0.01, x, u)
+
+
+def write_csv(path, recording):
+    table = np.column_stack([recording.times, recording.states, recording.inputs])
+    header = ",".join(["time", *recording.channels.all])
+    np.savetxt(path, table, "%.17g", ",", header=header, comments="")
+    return path
+
+
+def feed(identifier, recording):
+    """Give an online identifier every row, and return its answers."""
+    rows = zip(recording.times, recording.states, recording.applied, strict=True)
+    return [identifier.update(*row) for row in rows]
