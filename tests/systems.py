@@ -26,7 +26,7 @@ def wall_matrix(mass=1.0, stiffness=0.0, wall=0.0):
 
 
 def cart(steps=3000, seed=0, mass=1.0, walls=(0.1,), stiffness=1500.0, start=None, noise=1.0):
-    """A driven mass between soft walls. Contact k is with walls[k - 1]. `start` is an earlier run."""
+    """A driven mass between soft walls. Contact k is with walls[k - 1]. It goes on from `start`."""
     random = np.random.default_rng(seed)
     first = 0.0 if start is None else start.recording.times[-1] + DT
     times = first + DT * np.arange(steps)

@@ -16,8 +16,9 @@ from reno_ros.arrays import Ints
 from reno_ros.errors import RenoError
 
 START = -1
-# Two states differ if the Hoeffding test at this level tells their next modes apart.
-SIGNIFICANCE = 0.05
+# Two states differ if the Hoeffding test at this level tells their next modes apart. It is low,
+# because one merge makes many tests.
+SIGNIFICANCE = 1e-3
 # A stream has no beginning or end, so it is cut into windows: this many visits, and two a mode.
 WINDOW_VISITS = 6
 MOST_WORDS = 300

@@ -25,8 +25,8 @@ SMOOTH_LOSS = (0.38, 0.8)
 TWO_PIECES = 0.6
 LEAST_PIECE = 0.15
 EQUAL_NOISE = 1.3
-# Where they meet, they must differ by this share of their usual difference.
-FULL_JUMP = 0.85
+# The lower quartile of their disagreement is this share of its median. A curve's pieces give 0.55.
+STEADY_GAP = 0.72
 # Two contact modes are one state if this share of the quieter one's switches lead to the other.
 LINKED_SHARE = 0.06
 FEWEST_LINKS = 3
@@ -126,20 +126,19 @@ def _smooth_features(regression: Regression) -> Floats:
 
 
 def _are_two_pieces(regression: Regression, ladder: Sequence[Mixture]) -> bool:
-    """Whether two equal modes are nearly the whole story, and disagree where they meet.
+    """Whether two equal modes are nearly the whole story, and differ by a constant.
 
     That is dry friction. A smooth function can imitate it, since the robot seldom moves slowly.
     """
     one, two, top = ladder[0], ladder[1], ladder[-1]
-    noise, meeting = two.filter.noise, np.flatnonzero(np.diff(two.labels))
-    noise = noise[:, noise.min(axis=0) > 0]
+    noise = two.filter.noise[:, two.filter.noise.min(axis=0) > 0]
     predicted = apply_affine(two.filter.dynamics, regression.pairs.points)
     gaps = (np.abs(predicted[:, 0] - predicted[:, 1]) * inverse(two.filter.noise[0])).max(axis=1)
     return bool(
         two.likelihood - one.likelihood > TWO_PIECES * (top.likelihood - one.likelihood)
         and two.shares.mean(axis=0).min() > LEAST_PIECE
         and abs(np.log(noise[0] / noise[1]).mean()) < np.log(EQUAL_NOISE)
-        and np.median(gaps[meeting]) > FULL_JUMP * np.median(gaps)
+        and np.quantile(gaps, 0.25) > STEADY_GAP * np.median(gaps)
     )
 
 

@@ -47,7 +47,7 @@ def grow(fitter: MixtureFitter, mixture: Mixture) -> Mixture:
 def rest_and_unrest(fitter: MixtureFitter) -> Mixture:
     """Fit two modes, starting from the pairs near the median point and those far from it."""
     halves = _otsu(_unrest(fitter.regressors[:, :-1]))
-    return fitter.fit(np.eye(2)[halves.astype(int)], TRIAL_ITERATIONS + FINAL_ITERATIONS)
+    return fitter.fit(np.eye(2)[halves.astype(int)], 3 * FINAL_ITERATIONS)
 
 
 def shrink(fitter: MixtureFitter, mixture: Mixture) -> Mixture:

@@ -72,11 +72,13 @@ class Learner:
             window.trim(np.zeros(len(window.steps), np.int64) if contacts is None else contacts)
         if len(window.steps) < least_pairs(self._channels, self._settings.modes):
             return None
-        if self._certifier:
+        if self._certifier is not None:
             self._judge(self._certifier, newest, steps)
         if self._is_proposal_due():
             self._propose(named)
-        return self._news(self._certifier.model) if self._certifier else None
+        if self._certifier is None or not len(self._certifier):
+            return None
+        return self._news(self._certifier.model)
 
     def _judge(self, certifier: Certifier, newest: Steps, steps: Steps) -> None:
         sampling = certifier.model.sampling
@@ -174,9 +176,6 @@ class Learner:
         return replace(model, certificate=stated)
 
     def _news(self, fitted: SwitchedModel) -> SwitchedModel | None:
-        assert self._certifier is not None
-        if not len(self._certifier):
-            return None
         model, last = self._numbering.published(fitted), self._last
         if last and np.array_equal(model.matrices, last.matrices):
             new, old = model.certificate, last.certificate

@@ -59,11 +59,11 @@ SOFT = Recipe(
     shares_noise=True,
     state_tails=1.5,
     input_tails=15.0,
-    state_floor=0.3,
+    state_floor=0.23,
     input_floor=0.005,
     stay=0.96,
     guard_weight=0.25,
-    ridge=3.0,
+    ridge=0.4,
 )
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 
 def test_the_demo_runs_without_torch(tmp_path):
-    script = "import sys; sys.modules['torch'] = None; from reno_ros.cli.main import main; sys.exit(main())"
+    no_torch = "import sys; sys.modules['torch'] = None"
+    script = f"{no_torch}; from reno_ros.cli.main import main; sys.exit(main())"
     command = [sys.executable, "-c", script, "demo", "--json", "--seconds", "12", "--out", tmp_path]
     result = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr

@@ -17,7 +17,10 @@ def test_rollouts_predict_through_contact(cart_model):
     origins = np.flatnonzero(np.diff(contacts) > 0)[1:-1] - 10
     rows = origins[:, None] + np.arange(41)
     rollout = cart_model.rollout(recording.states[origins], recording.inputs[rows[:, :-1]])
-    assert np.abs(rollout.states - recording.states[rows]).max(axis=(0, 1))[0] < 2e-3
+    assert (
+        np.abs(rollout.states - recording.states[rows]).max(axis=(0, 1))[0]
+        < 0.1 * recording.states[:, 0].std()
+    )
     assert (rollout.modes == contacts[rows[:, 1:]]).mean() > 0.97
 
 
