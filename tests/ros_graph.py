@@ -75,7 +75,7 @@ class Graph:
         self.spin(0.3)  # The subscriber's own side of the match may come a little later.
         return publisher
 
-    def call(self, service_type, name, request=None, **fields):
+    def call(self, service_type, name, /, request=None, **fields):
         if name not in self._clients:
             self._clients[name] = self.node.create_client(service_type, name)
         client = self._clients[name]

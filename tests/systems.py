@@ -65,3 +65,10 @@ def feed(identifier, recording):
     """Give an online identifier every row, and return its answers."""
     rows = zip(recording.times, recording.states, recording.applied, strict=True)
     return [identifier.update(*row) for row in rows]
+
+
+def gently_then_hard():
+    """A heavier cart, driven too gently for the old model to notice, then briefly in earnest."""
+    free = cart(1500, 1, mass=1.3, walls=()).recording
+    gentle = Recording(free.channels, free.times, 0.05 * free.states, 0.05 * free.inputs)
+    return gentle, cart(60, 2, mass=1.3, walls=()).recording

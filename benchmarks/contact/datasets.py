@@ -5,7 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.contact.plants import FRESH_PLANTS
 from reno_ros import Recording, read_log
+from reno_ros.physics.plants import PLANTS
+from reno_ros.physics.simulation import Simulation
 
 JOINTS = "/joint_states/*/position,/joint_states/*/velocity", "/joint_states/*/effort"
 FRANKA = "q[0-6],dq[0-6]", "tau_J[0-6]"
@@ -100,3 +103,17 @@ def all_datasets(folder: Path):
     sets["cube"] = lambda: cube(folder / "cube_toss")
     sets["emps"] = lambda: emps(folder / "emps")
     return sets
+
+
+def simulated_datasets(seed):
+    """Map names to functions that simulate our own robots: 20 s to fit, and 20 s to score."""
+
+    def simulate(plant, rate):
+        return lambda: split(*Simulation(plant, rate, seed).record(40), 0.5)
+
+    plants = {"finger": PLANTS["finger"], "acrobot": PLANTS["acrobot"], **FRESH_PLANTS}
+    return {
+        f"{name} {rate} Hz": simulate(plant, rate)
+        for name, plant in plants.items()
+        for rate in (500, 100)
+    }

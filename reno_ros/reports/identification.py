@@ -76,7 +76,7 @@ def _rollouts(found: Identification) -> Figure:
     )
     channels = np.sort(np.argsort(-hardness)[:MOST_ROLLOUT_CHANNELS])
     figure = new_figure(0.8 + 1.4 * len(channels))
-    grid = figure.subplots(len(channels), ROLLOUTS_SHOWN, sharex=True, sharey="row", squeeze=False)
+    grid = figure.subplots(len(channels), ROLLOUTS_SHOWN, sharex=True, squeeze=False)
     steps = np.arange(holdout.horizon + 1.0)
     for row, channel in zip(grid, channels, strict=True):
         row[0].set_title(model.state_names[channel], loc="left", fontsize=8)
@@ -99,6 +99,7 @@ def _residuals(found: Identification) -> Figure:
     figure, (axes,) = stacked_axes(["largest error ÷ tolerance, in the mode that fits best"], 2.0)
     largest = np.maximum(np.maximum.reduceat(shares, firsts), 1e-6)
     axes.semilogy(_times(found)[firsts], largest, color=INK, linewidth=0.7)
+    axes.yaxis.set(major_formatter="{x:g}", minor_formatter="")
     axes.axhline(1, color=COLOURS[5], label="tolerance")
     figure.legend(loc="outside upper right")
     return figure

@@ -117,7 +117,7 @@ def _free_motion(regression: Regression, mixture: Mixture, sides: Ints, switches
 def _smooth_features(regression: Regression) -> Floats:
     """Return the regressors, and slow waves along fixed random directions of them."""
     count, columns = regression.regressors.shape
-    waves = min(columns * (columns - 1), _MOST_FEATURES, count // _PAIRS_A_FEATURE)
+    waves = min(2 * columns**2, _MOST_FEATURES, count // _PAIRS_A_FEATURE)
     random = np.random.default_rng(0)
     directions = random.standard_normal((columns - 1, waves))
     directions *= _FEATURE_FREQUENCY / np.linalg.norm(directions, axis=0)

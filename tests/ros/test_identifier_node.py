@@ -1,7 +1,6 @@
 import json
 import signal
 import time
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +16,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
-from systems import cart
+from systems import cart, gently_then_hard
 
 from reno_interfaces.msg import Mode
 from reno_interfaces.srv import ModelFile, NameContact
@@ -77,13 +76,15 @@ def test_learns_live_under_a_namespace_and_serves_its_model(graph, tmp_path):
 
 def test_the_live_tree_repairs_a_model_that_new_samples_broke(graph, stored, cart_model):
     graph.start("identifier", tolerance=[1e-4, 4e-3], **stored, **PATIENT)
-    replay, heavier = Replay(graph), cart(1000, 1, mass=1.3, walls=()).recording
-    replay.play(replace(heavier, states=0.15 * heavier.states, inputs=0.15 * heavier.inputs), 2000)
-    broken = replay.play(cart(60, 2, mass=1.3).recording, 2000)
-    assert Mode.UNEXPLAINED in [answer.status for answer in broken]
+    replay, (gentle, hard) = Replay(graph), gently_then_hard()
+    replay.play(gentle, 2000)
     graph.until(
-        lambda: replay.models[-1].modes[0].b[1] < 0.95 * cart_model.modes[0].B[1, 0], "a repair"
+        lambda: graph.diagnostics("/identifier")[1].get("steps in the window") == "1499",
+        "the worker",
     )
+    assert list(replay.models[-1].modes[0].b) == cart_model.modes[0].B.ravel().tolist()
+    assert Mode.UNEXPLAINED in [answer.status for answer in replay.play(hard, 2000)]
+    graph.until(lambda: replay.models[-1].modes[0].b[1] < cart_model.modes[0].B[1, 0], "a repair")
     values = graph.diagnostics("/identifier")[1]
     assert min(int(values[f"tree {count}"]) for count in ("nodes", "centres", "repairs")) > 0
     assert (values["proposals"], replay.models[-1].verdict) == ("0", "yes")

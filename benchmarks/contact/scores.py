@@ -1,0 +1,86 @@
+"""What is measured on one dataset."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from reno_ros import OnlineIdentifier
+from reno_ros.signals.steps import RowKind, Stepper
+from reno_ros.switched.regression import inverse
+from reno_ros.switched.scoring import balanced_accuracy, overlap
+
+HORIZON = 20
+
+
+def truth_of(dataset):
+    return np.concatenate([labels for _, labels in dataset.test]).astype(int)
+
+
+def contacts_of(model, dataset):
+    return np.concatenate([model.predict(recording).contacts for recording, _ in dataset.test])
+
+
+def rollout_error(model, dataset):
+    """The root mean square over the whole state, each channel in its standard deviations."""
+    errors, states = [], len(model.state_names)
+    for recording, _ in dataset.test:
+        rates = (
+            np.diff(recording.states[:, model.sampling.rates], axis=0, prepend=np.nan) / model.dt
+        )
+        errors.append(
+            model.predict(recording, HORIZON).states - np.hstack([recording.states, rates])
+        )
+    return np.sqrt(np.nanmean((np.concatenate(errors) * model.scale.inverse_spread[:states]) ** 2))
+
+
+def timing_faults(truth, found, row_seconds):
+    """Return the median delay of a true switch in ms, and the switches a minute beyond those."""
+    known = (truth >= 0) & (found >= 0)
+    truth, found = truth[known], found[known]
+    size = max(truth.max(), found.max()) + 1
+    shared = overlap(found, truth, (size, size))
+    found = linear_sum_assignment(shared / np.maximum(shared.sum(axis=0), 1), maximize=True)[1][
+        found
+    ]
+    switches = np.flatnonzero(np.diff(truth)) + 1
+    agreements = np.split(found == truth, switches)[1:]
+    delays = [run.argmax() for run in agreements if run.any()]
+    false = max(np.count_nonzero(np.diff(found)) - len(delays), 0)
+    return 1e3 * row_seconds * np.median(delays), 60 * false / (row_seconds * len(truth))
+
+
+def online_contacts(dataset):
+    """Stream the part to fit and then the part to score, from no model, with refits inline."""
+    channels, found, end = dataset.train[0].channels, [], -np.inf
+    identifier = OnlineIdentifier(channels.state, channels.input, background=False)
+    for recording in dataset.train + [recording for recording, _ in dataset.test]:
+        times = recording.times + (end + 1 - recording.times[0] if recording.times[0] < end else 0)
+        rows, end = zip(times, recording.states, recording.applied, strict=True), times[-1]
+        found += [identifier.update(*row).contact for row in rows]
+    return np.array(found[-len(truth_of(dataset)) :])
+
+
+class PeerData:
+    """Our cleaned pairs, standardised, and each test row's pair."""
+
+    def __init__(self, identification, dataset):
+        model, pairs = identification.model, identification.pairs
+        mean, scale = pairs.changes.mean(axis=0), inverse(pairs.changes.std(axis=0))
+        self.train = model.scale(pairs.points), (pairs.changes - mean) * scale
+        parts, rows, is_step, count = [], [], [], 0
+        for recording, _ in dataset.test:
+            kinds, steps = Stepper(recording.channels).push(
+                recording.times, recording.states, recording.applied
+            )
+            parts.append(model.sampling.pairs(steps)[0])
+            is_step.append(kinds <= RowKind.REST)
+            rows.append(count + np.maximum(np.cumsum(is_step[-1]) - 1, 0))
+            count += len(steps)
+        points, changes = (
+            np.concatenate([getattr(p, name) for p in parts]) for name in ("points", "changes")
+        )
+        self.test = model.scale(points), (changes - mean) * scale
+        self._rows, self._truth = np.concatenate(rows), truth_of(dataset)
+        self.test_truth = self._truth[np.concatenate(is_step)]
+
+    def accuracy(self, label):
+        return balanced_accuracy(self._truth, label(*self.test)[self._rows])
