@@ -14,6 +14,8 @@ from torch.nn import functional
 
 from reno_ros.operators.signature import Signature
 
+KINDS = ("reference", "fno", "unet")
+
 
 class MatrixActivation(nn.Module):
     """The reference's activation, with each bicubic resize as a matrix: equal, and faster."""
@@ -118,6 +120,11 @@ def build(kind: str, small: bool, signature: Signature, folder: Path) -> nn.Modu
     else:
         network = {"fno": fno, "unet": UNet}[kind](len(grid), periodic, small)
     return Standardised(network, signature)
+
+
+def weights(network: nn.Module) -> int:
+    """Count the real numbers that a network learns."""
+    return sum(each.numel() * (1 + each.is_complex()) for each in network.parameters())
 
 
 def exported(network: nn.Module, example: Tensor) -> onnx.ModelProto:

@@ -102,11 +102,23 @@ class Problem:
     periodic: bool
     points: int
     samples: int
+    resolutions: tuple[int, ...] = ()
+
+    def sweep(self, seed: int, count: int) -> dict[int, Pairs]:
+        """Return the same pairs at each resolution. Periodic ones are solved on the finest."""
+        if not self.periodic:
+            return {points: self.pairs(seed, count, points) for points in self.resolutions}
+        finest = max(self.resolutions)
+        inputs, outputs = self.pairs(seed, count, finest)
+        picks = {
+            n: (..., *[slice(0, None, finest // n)] * (inputs.ndim - 2)) for n in self.resolutions
+        }
+        return {points: (inputs[pick], outputs[pick]) for points, pick in picks.items()}
 
 
 PROBLEMS = {
-    "burgers": Problem(burgers_pairs, True, 256, 8192),
-    "contact": Problem(contact_pairs, True, 64, 1024),
-    "poisson": Problem(poisson_pairs, False, 64, 1024),
+    "burgers": Problem(burgers_pairs, True, 256, 8192, (36, 48, 72, 128, 288, 576, 1152)),
+    "contact": Problem(contact_pairs, True, 64, 1024, (24, 32, 48, 64, 96, 192)),
+    "poisson": Problem(poisson_pairs, False, 64, 1024, (32, 48, 64, 96, 128, 192)),
     "allen_cahn": Problem(allen_cahn_pairs, False, 64, 1024),
 }

@@ -76,7 +76,7 @@ def _cross_grid_error(runner: Runner, probes: Probes, answers: Floats) -> float:
         )
         inputs = Frame(axes, geometry.input_modes).synthesise(probes.inputs, grid)
         route = Route(signature, axes, grid, grid)
-        given = route.to_own_grid(inputs, route.given.analyse(inputs))
+        given = route.to_own_grid(inputs.astype(np.float32))[0]
         there, _ = route.from_own_grid(runner.run(given, probes.parameters))
         back = geometry.output.synthesise(
             Frame(axes, geometry.output_modes).analyse(there), geometry.grid

@@ -13,7 +13,7 @@ from reno_ros.operators.graph import (
     INPUT,
     OUTPUT,
     PARAMETERS,
-    make_model,
+    Extension,
     open_session,
     tensor_shapes,
 )
@@ -43,8 +43,9 @@ class _Writer:
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self._graph, self._shapes = model.graph, tensor_shapes(model)
-        self._nodes, self._constants = list(model.graph.node), list(model.graph.initializer)
-        self._values = {constant.name: constant for constant in self._constants}
+        self._values = {constant.name: constant for constant in model.graph.initializer}
+        self._extension = Extension(model)
+        self._add = self._extension.add
 
     def backward_model(self) -> onnx.ModelProto:
         gradients = {OUTPUT: _COTANGENT}
@@ -61,7 +62,7 @@ class _Writer:
         }
         results = {self._add("Identity", gradients[name]): shape for name, shape in given.items()}
         inputs = given | {_COTANGENT: self._shapes[OUTPUT][1:]}
-        return make_model(self._nodes, self._constants, inputs, results)
+        return self._extension.model(inputs, results)
 
     def _pull_back(self, node: onnx.NodeProto, position: int, gradient: str) -> str:
         """Return the gradient of one operand, given that of the node's result."""
@@ -123,17 +124,3 @@ class _Writer:
     def _cut(self, gradient: str, starts: list[int], shape: tuple[int, ...]) -> str:
         ends = np.add(starts, shape).tolist()
         return self._add("Slice", gradient, starts[1:], ends[1:], list(range(1, len(shape))))
-
-    def _add(self, kind: str, *operands: Any, **options: Any) -> str:
-        """Append a node. An operand is a tensor's name, a list of indices, or a constant."""
-        names = []
-        for operand in operands:
-            if not isinstance(operand, str):
-                array = np.asarray(operand, np.int64 if isinstance(operand, list) else np.float32)
-                operand = f"backward/w{len(self._constants)}"
-                self._constants.append(numpy_helper.from_array(array, operand))
-            names.append(operand)
-        self._nodes.append(
-            helper.make_node(kind, names, [f"backward/{len(self._nodes)}"], **options)
-        )
-        return self._nodes[-1].output[0]

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import onnx
 import onnxruntime
 
@@ -21,6 +22,8 @@ OPERATIONS = POINTWISE | REARRANGING | {"Add", "Div", "MatMul", "Mul", "ReduceL2
 MAX_NODES = 10_000
 # Values that one sample may make in the whole graph: 1 GB if none were ever freed.
 MAX_GRAPH_VALUES = 1 << 28
+
+Shapes = Mapping[str, Sequence[int]]
 
 
 class GridMatrix(NamedTuple):
@@ -54,8 +57,8 @@ def input_shapes(signature: Signature) -> dict[str, tuple[int, ...]]:
 def make_model(
     nodes: Sequence[onnx.NodeProto],
     constants: Sequence[onnx.TensorProto],
-    inputs: Mapping[str, Sequence[int]],
-    outputs: Mapping[str, Sequence[int]],
+    inputs: Shapes,
+    outputs: Shapes,
 ) -> onnx.ModelProto:
     """Build a model. `inputs` and `outputs` give one sample's shape; the batch is dynamic."""
     ends = [
@@ -71,6 +74,30 @@ def make_model(
         ir_version=IR_VERSION,
         producer_name="reno_ros",
     )
+
+
+class Extension:
+    """A graph's nodes and constants, to which more are added."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self._nodes, self._constants = list(model.graph.node), list(model.graph.initializer)
+
+    def add(self, kind: str, *operands: Any, **options: Any) -> str:
+        """Add a node, and name its result. An operand is a name, a list of indices, or numbers."""
+        names = []
+        for operand in operands:
+            if not isinstance(operand, str):
+                array = np.asarray(operand, np.int64 if isinstance(operand, list) else np.float32)
+                operand = f"added/w{len(self._constants)}"
+                self._constants.append(onnx.numpy_helper.from_array(array, operand))
+            names.append(operand)
+        result = f"added/{len(self._nodes)}"
+        self._nodes.append(onnx.helper.make_node(kind, names, [result], **options))
+        return result
+
+    def model(self, inputs: Shapes, outputs: Shapes) -> onnx.ModelProto:
+        """Return the extended graph."""
+        return make_model(self._nodes, self._constants, inputs, outputs)
 
 
 def require_plain(model: onnx.ModelProto) -> None:

@@ -37,18 +37,28 @@ class Route:
         )
         self._own_source = (axes, source) == (geometry.axes, geometry.grid)
         self._own_target = (axes, target) == (geometry.axes, geometry.grid)
-        self.given, self._asked = self._input.on(source), self._output.on(target)
+        self._given, self._asked = self._input.on(source), self._output.on(target)
         self._own_input = geometry.input.on(geometry.grid)
         self._own_output = geometry.output.on(geometry.grid)
         # Each mode's share in the loss: 1 where the asked grid cannot hold it.
         held = self._output.narrowed(Frame.of_grid(axes, target).modes).modes
         self._unheld = np.ones(geometry.output_modes)
         self._unheld[tuple(map(slice, held))] = 0
+        self._input_deviations = np.array([channel.deviation for channel in signature.inputs])
         self._deviations = np.array([channel.deviation for channel in signature.outputs])
 
-    def to_own_grid(self, inputs: NDArray[Any], coefficients: Floats) -> NDArray[Any]:
-        """Resample inputs, given their coefficients. The graph projects its own grid's itself."""
-        return inputs if self._own_source else self._own_input.synthesise(coefficients)
+    def to_own_grid(self, inputs: Singles) -> tuple[Singles, Floats | None]:
+        """Resample inputs. Also return their gauges, unless the graph will see them as they are."""
+        if self._own_source:
+            return inputs, None
+        # A sample that is not finite spoils only itself, and its gauges show it.
+        with np.errstate(all="ignore"):
+            doubles, flat = inputs.astype(float), inputs.reshape(*inputs.shape[:2], -1)
+            coefficients = self._given.analyse(doubles)
+            energies = self._given.energy_outside(doubles, coefficients)
+            losses = np.sqrt(np.abs(energies)) / self._input_deviations
+            own = self._own_input.synthesise(coefficients).astype(np.float32)
+        return own, np.concatenate([flat.min(axis=2), flat.max(axis=2), losses], axis=1)
 
     def from_own_grid(self, answers: Singles) -> tuple[Singles, Floats]:
         """Sample the graph's answers. Also return the RMS of each that the grid cannot hold.

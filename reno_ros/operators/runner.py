@@ -22,8 +22,12 @@ class Runner:
 
     def run(self, inputs: NDArray[Any], parameters: NDArray[Any]) -> Singles:
         """Answer a batch on the graph's own grid."""
+        return self.run_all(inputs, parameters)[0]
+
+    def run_all(self, inputs: NDArray[Any], parameters: NDArray[Any]) -> list[Singles]:
+        """Return each of the graph's outputs."""
         try:
-            return self.session.run(self._outputs, self.feed(inputs, parameters))[0]
+            return self.session.run(self._outputs, self.feed(inputs, parameters))
         except Exception as error:  # onnxruntime's errors have no base of their own.
             raise RenoError(f"the graph cannot run: {error!s:.300}") from error
 

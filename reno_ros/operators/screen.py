@@ -48,41 +48,48 @@ NO_LIMITS = Limits(range_margin=LARGEST, max_input_loss=LARGEST)
 
 
 class Screen:
-    """Finds the samples to refuse. On so few numbers, plain floats are faster than arrays."""
+    """Judges samples by their gauges. On so few numbers, plain floats are faster than arrays."""
 
     def __init__(self, signature: Signature, limits: Limits) -> None:
-        self._spans = [(c, *limits.span(c)) for c in (*signature.inputs, *signature.parameters)]
-        self._losses = [(channel, limits.loss(channel)) for channel in signature.inputs]
+        self._inputs = [(c, *limits.span(c), limits.loss(c)) for c in signature.inputs]
+        self._parameters = [(channel, *limits.span(channel)) for channel in signature.parameters]
 
-    def out_of_range(self, inputs: Singles, parameters: Singles) -> dict[int, Refusal]:
-        """Refuse the samples with a value or a parameter that is not finite, or not in range."""
-        flat = inputs.reshape(len(inputs), len(self._losses), -1)
-        lows, highs = np.minimum.reduce(flat, 2).tolist(), np.maximum.reduce(flat, 2).tolist()
-        refusals = {}
-        for index, scalars in enumerate(parameters.tolist()):
-            found = zip(self._spans, lows[index] + scalars, highs[index] + scalars, strict=True)
-            for (channel, least, most), low, high in found:
-                if not least <= low <= high <= most:
-                    refusals[index] = _beyond(channel, least, most, low, high)
-                    break
-        return refusals
+    def judge(
+        self, gauges: Singles | Floats, parameters: Singles
+    ) -> tuple[dict[int, Refusal], Floats]:
+        """Return the refusals, and each sample's input loss. `gauges.py` describes the rows."""
+        refusals, losses, count = {}, [], len(self._inputs)
+        for index, (row, scalars) in enumerate(
+            zip(gauges.tolist(), parameters.tolist(), strict=True)
+        ):
+            losses.append(max(row[2 * count : 3 * count]))
+            if why := self._refusal(row, scalars, count):
+                refusals[index] = why
+        return refusals, np.array(losses)
 
-    def out_of_band(self, energies: Floats, refusals: dict[int, Refusal]) -> Floats:
-        """Add to `refusals`, given each channel's energy outside the band. Return the losses."""
-        losses = []
-        for index, row in enumerate(energies.tolist()):
-            worst = math.nan if index in refusals else 0.0
-            for (channel, most), energy in zip(self._losses, row, strict=True):
-                loss = math.sqrt(max(energy, 0.0)) / channel.deviation
-                worst = max(worst, loss)
-                if loss > most and index not in refusals:
-                    refusals[index] = Refusal(
-                        Status.OUT_OF_BAND,
-                        f"{channel.name} has an RMS of {loss:.3g} deviations outside the model's "
-                        f"band; the limit is {most:.3g} (see max_input_loss)",
-                    )
-            losses.append(worst)
-        return np.array(losses)
+    def _refusal(self, row: list[float], scalars: list[float], count: int) -> Refusal | None:
+        for index, (channel, least, most, most_loss) in enumerate(self._inputs):
+            low, high, loss = row[index : 3 * count : count]
+            if not least <= low <= high <= most:
+                return _beyond(channel, least, most, low, high)
+            if not loss <= most_loss:
+                return _too_rough(channel, loss, most_loss)
+        for index, (channel, least, most) in enumerate(self._parameters):
+            if not least <= scalars[index] <= most:
+                return _beyond(channel, least, most, scalars[index], scalars[index])
+        if not math.isfinite(sum(row)):
+            return Refusal(Status.NOT_FINITE, "the model's answer is not finite")
+        return None
+
+
+def _too_rough(channel: Channel, loss: float, most: float) -> Refusal:
+    if not math.isfinite(loss):
+        return Refusal(Status.NOT_FINITE, f"{channel.name} is not finite")
+    return Refusal(
+        Status.OUT_OF_BAND,
+        f"{channel.name} has an RMS of {loss:.3g} deviations outside the model's band; "
+        f"the limit is {most:.3g} (see max_input_loss)",
+    )
 
 
 def _beyond(channel: Channel, least: float, most: float, low: float, high: float) -> Refusal:

@@ -18,6 +18,7 @@ from reno_ros.operators.certificate import rounding_tolerance
 from reno_ros.operators.consistency import export_error
 from reno_ros.operators.fields import Singles, as_singles, per_axis
 from reno_ros.operators.frames import Shape
+from reno_ros.operators.gauges import with_gauges
 from reno_ros.operators.gradients import Backward
 from reno_ros.operators.graph import tensor_shapes
 from reno_ros.operators.job import Job
@@ -60,7 +61,7 @@ class Surrogate:
             raise RenoError(f"the certificate does not hold: {'; '.join(faults)}")
         self.file, self.signature, self.certificate = file, file.signature, file.certificate
         self.limits, self._threads = limits or Limits(), threads
-        self._runner = Runner(file.graph, file.signature, threads)
+        self._runner = Runner(with_gauges(file.graph, file.signature), file.signature, threads)
         self._screen = Screen(file.signature, self.limits)
         self._route = lru_cache(_ROUTES_KEPT)(self._new_route)
         shapes = tensor_shapes(file.graph)
@@ -150,10 +151,8 @@ class Surrogate:
             raise RenoError("a model with more outputs than inputs cannot be stepped")
         if not 1 <= steps <= MAX_BATCH_VALUES / (route.values * max(len(fields), 1)):
             raise RenoError(f"steps must be at least 1, and make at most {MAX_BATCH_VALUES} values")
-        self._screened(fields, scalars, route)
-        own = route.to_own_grid(fields, route.given.analyse(fields.astype(float))).astype(
-            np.float32
-        )
+        self(fields, scalars, centring=centring)  # Checks the inputs as they were given.
+        own = np.array(route.to_own_grid(fields)[0])
         trajectory = np.empty((len(fields), steps, *route.answer_shape), np.float32)
         for step in range(steps):
             try:
@@ -178,11 +177,11 @@ class Surrogate:
             raise RenoError(
                 f"the cotangent must be finite and shaped as the answers, not {weights.shape}"
             )
-        self._screened(fields, scalars, route)
+        self(fields, scalars, centring=centring)  # Raises if a sample is refused.
         gradients = Gradients(np.empty_like(fields), np.empty(scalars.shape, np.float32))
         part = self._part(route)
         for rows in (slice(start, start + part) for start in range(0, len(fields), part)):
-            own = route.to_own_grid(fields[rows], route.given.analyse(fields[rows].astype(float)))
+            own, _ = route.to_own_grid(fields[rows])
             by_field, gradients.parameters[rows] = self._backward(
                 self._runner.feed(own, scalars[rows]), route.from_own_grid_adjoint(weights[rows])
             )
@@ -193,39 +192,15 @@ class Surrogate:
     def _backward(self) -> Backward:
         return Backward(self.file.graph, self._threads)
 
-    def _screened(self, fields: Singles, scalars: Singles, route: Route) -> None:
-        """Raise if any sample would be refused."""
-        part = self._part(route)
-        for start in range(0, len(fields), part):
-            rows = slice(start, start + part)
-            for index, why in self._admit(fields[rows], scalars[rows], route)[1].items():
-                raise RenoError(f"sample {start + index} is refused: {why.reason}")
-
-    def _admit(
-        self, fields: Singles, scalars: Singles, route: Route
-    ) -> tuple[np.ndarray, dict[int, Refusal], np.ndarray]:
-        """Return the inputs on the graph's grid, the refusals, and the input losses."""
-        refusals = self._screen.out_of_range(fields, scalars)
-        if refusals:
-            fields = fields.copy()
-            fields[list(refusals)] = 0
-        doubles = fields.astype(float)
-        coefficients = route.given.analyse(doubles)
-        energies = route.given.energy_outside(doubles, coefficients)
-        losses = self._screen.out_of_band(energies, refusals)
-        return route.to_own_grid(fields, coefficients), refusals, losses
-
     def _answer(self, fields: Singles, scalars: Singles, route: Route) -> Answers:
-        own, refusals, input_loss = self._admit(fields, scalars, route)
-        answers = self._runner.run(own, scalars)
-        if not np.isfinite(answers).all():
-            broken = ~np.isfinite(answers).reshape(len(answers), -1).all(axis=1)
-            answers[broken] = 0
-            for index in np.flatnonzero(broken).tolist():
-                refusals.setdefault(index, Refusal(Status.NOT_FINITE, "the answer is not finite"))
-        answers, output_loss = route.from_own_grid(answers)
+        own, resampled_gauges = route.to_own_grid(fields)
+        answers, gauges = self._runner.run_all(own, scalars)
+        if resampled_gauges is not None:
+            gauges = np.concatenate([resampled_gauges, gauges[:, 3 * fields.shape[1] :]], axis=1)
+        refusals, input_loss = self._screen.judge(gauges, scalars)
         if refusals:
-            answers[list(refusals)] = output_loss[list(refusals)] = np.nan
+            answers[list(refusals)] = np.nan
+        answers, output_loss = route.from_own_grid(answers)
         return Answers(answers, refusals, input_loss, output_loss)
 
     def _job(self, fields: Singles, scalars: Singles, route: Route) -> Job:

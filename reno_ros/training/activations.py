@@ -53,7 +53,7 @@ class Pointwise(nn.Module):
 class FilteredPointwise(nn.Module):
     """As `Pointwise`, with a learned filter along each axis on the way up and on the way down.
 
-    The last argument's filter starts odd along `odd_axis`, like a derivative.
+    With `odd`, the last argument's filter starts odd, like a derivative.
     """
 
     def __init__(
@@ -62,16 +62,14 @@ class FilteredPointwise(nn.Module):
         frame: Frame,
         oversampling: float,
         arguments: int,
-        odd_axis: int | None,
+        odd: bool,
     ) -> None:
         super().__init__()
         self.function = function
         grid = oversampled(frame, oversampling)
-        odd_axes = [*[None] * (arguments - 1), odd_axis]
-        self.ups = nn.ModuleList(
-            Transform(frame, frame, to_grid=grid, odd_axis=a) for a in odd_axes
-        )
-        self.down = Transform(frame, frame, from_grid=grid)
+        starts = [*[False] * (arguments - 1), odd]
+        self.ups = nn.ModuleList(Transform(frame, grid, SYNTHESIS, odd=each) for each in starts)
+        self.down = Transform(frame, grid, ANALYSIS)
 
     def forward(self, *arguments: Any) -> Any:
         values = [up(each) for up, each in zip(self.ups, arguments, strict=True)]

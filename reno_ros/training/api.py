@@ -14,7 +14,7 @@ from reno_ros.files import PathLike
 from reno_ros.operators.model_file import ModelFile
 from reno_ros.settings import from_keywords
 from reno_ros.training.checkpoint import Checkpoint, deferred_interrupt
-from reno_ros.training.dataset import Samples, signature_of
+from reno_ros.training.dataset import Samples, has_sharp_outputs, signature_of
 from reno_ros.training.export import certified
 from reno_ros.training.loop import Progress, Trainer
 from reno_ros.training.network import CNO, Head, Lift
@@ -55,6 +55,7 @@ def train(
         settings.held_out, settings.seed
     )
     signature = signature_of(kept, settings)
+    sharp = has_sharp_outputs(kept, signature)
     recipe = {
         name: value for name, value in asdict(settings).items() if name not in _FREE_ON_RESUME
     }
@@ -62,7 +63,7 @@ def train(
     with training_device(settings.device, settings.threads) as device:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            network = CNO(signature, settings, lift, head).to(device)
+            network = CNO(signature, settings, lift, head, sharp).to(device)
         samples = kept.on_grid(signature.geometry)
         trainer = Trainer(network, samples, signature.outputs, settings, clock)
         checkpoint.restore(trainer.state)

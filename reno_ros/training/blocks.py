@@ -18,8 +18,6 @@ from reno_ros.training.settings import Architecture
 
 # A block starts as a small change to its input.
 RESIDUAL_GAIN = 0.1
-ODD = 1
-ODD2 = False
 
 
 class Block(nn.Module):
@@ -34,7 +32,6 @@ class Block(nn.Module):
         extent: Sequence[float],
         width: int,
         hidden: int,
-        index: int,
         architecture: Architecture,
     ) -> None:
         super().__init__()
@@ -54,9 +51,9 @@ class Block(nn.Module):
             nn.Sequential(Mix(width + 1, hidden, gain), Multiplier(frame, extent, hidden))
             for _ in arguments
         )
-        # Every other block starts able to advect, along each axis in turn.
-        odd_axis = None if index % ODD or (axes > 1 and not ODD2) else index // ODD % axes
-        self.activation = FilteredPointwise(function, frame, oversampling, len(arguments), odd_axis)
+        # In 1D a gate starts as f g′, which advects. With more axes, that start learned slower.
+        odd = axes == 1
+        self.activation = FilteredPointwise(function, frame, oversampling, len(arguments), odd)
         self.last = nn.Sequential(
             Multiplier(frame, extent, hidden), Mix(hidden, width, RESIDUAL_GAIN, spare=True)
         )

@@ -19,13 +19,13 @@ from reno_ros.operators.signature import (
     Geometry,
     Signature,
 )
-from reno_ros.training.settings import Description
+from reno_ros.training.settings import SHARP_LOSS, SHARP_MODES, Description
 
 # By the number of axes. A transform's cost is cubic in the modes of a 2D band.
 MAX_MODES = {1: 256, 2: 64, 3: 24}
 MAX_POINTS = {1: 1024, 2: 128, 3: 32}
 # The RMS, in standard deviations, that the automatic band may leave out along each axis.
-BAND_LOSS = 5e-4
+BAND_LOSS = 1e-3
 MIN_SAMPLES = 4
 
 
@@ -114,6 +114,14 @@ def signature_of(samples: Samples, description: Description) -> Signature:
         _channels(samples.outputs, description.output_names, "output", geometry.output),
         _channels(samples.parameters, description.parameter_names, "parameter"),
     )
+
+
+def has_sharp_outputs(samples: Samples, signature: Signature) -> bool:
+    """Whether much of some output lies in its finer modes."""
+    coarse = signature.geometry.output.narrowed([SHARP_MODES] * len(signature.geometry.axes))
+    losses = coarse.aliasing_error(next(chunks(samples.outputs))).mean(axis=0)
+    deviations = np.array([channel.deviation for channel in signature.outputs])
+    return coarse != signature.geometry.output and bool((losses > SHARP_LOSS * deviations).any())
 
 
 def _band(fields: Singles, axes: tuple[Axis, ...], asked: Sequence[int]) -> Shape:

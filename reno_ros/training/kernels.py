@@ -14,8 +14,6 @@ from reno_ros.training.transforms import BUMPS, along_axes, bumps, flattened, te
 
 # Channels start with different filters, or their products would all be alike.
 MULTIPLIER_SPREAD = 0.5
-MG = 1.0
-EXP = False
 
 
 class Mix(nn.Module):
@@ -45,13 +43,10 @@ class Multiplier(nn.Module):
     def __init__(self, frame: Frame, extent: Sequence[float], channels: int) -> None:
         super().__init__()
         self.register_buffer("bumps", tensor(bumps(frame.frequencies(extent))), persistent=False)
-        self.heights = nn.Parameter(
-            ((not EXP) + MULTIPLIER_SPREAD * torch.randn(channels, BUMPS)) / MG
-        )
+        self.heights = nn.Parameter(1 + MULTIPLIER_SPREAD * torch.randn(channels, BUMPS))
 
     def forward(self, coefficients: Any) -> Any:
-        m = (MG * self.heights) @ self.bumps
-        return coefficients * (m.exp() if EXP else m)
+        return coefficients * (self.heights @ self.bumps)
 
 
 class Taps(nn.Module):

@@ -1,5 +1,6 @@
 """The training loop, for any torch network."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -29,6 +30,11 @@ class Progress(NamedTuple):
     loss: float
 
 
+def default_batch(grid: Sequence[int]) -> int:
+    """Return a batch that, on a CPU, costs about as much as a step's fixed overhead."""
+    return 32 if len(grid) == 1 else min(max(4096 // math.prod(grid), 4), 16)
+
+
 class Trainer:
     """Runs SOAP with a warm-up and a linear decay, on the mean relative L2 error.
 
@@ -49,6 +55,7 @@ class Trainer:
         self._optimiser = Soap(self._weights, schedule.weight_decay)
         self._seconds = torch.zeros((), dtype=torch.float64)
         self._samples = samples
+        self._batch = schedule.batch or default_batch(samples.inputs.shape[2:])
         moments = torch.tensor([[each.mean, each.deviation] for each in channels]).to(self._device)
         self._mean, self._deviation = moments[:, :1], moments[:, 1:]
         self._shared = distributed.is_available() and distributed.is_initialized()
@@ -100,7 +107,7 @@ class Trainer:
             (distributed.get_rank(), distributed.get_world_size()) if self._shared else (0, 1)
         )
         count = len(self._samples)
-        size = min(self.schedule.batch * world, count)
+        size = min(self._batch * world, count)
         epoch, index = divmod(self.steps, count // size)
         if self._order[0] != epoch:
             self._order = (

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from reno_ros.operators.axes import analysis_matrix, synthesis_matrix
 from reno_ros.operators.frames import Frame
+from reno_ros.operators.graph import ANALYSIS, SYNTHESIS
 from reno_ros.operators.signature import Channel, Signature
 from reno_ros.training.blocks import Block
 from reno_ros.training.kernels import Mix, Multiplier
@@ -23,12 +24,17 @@ Head = Callable[[Frame, int], nn.Module]
 
 # The modes, on a bounded axis, of the learned field that tells a stage where the walls are.
 POSITION_MODES = 6
+# The first answers are near the mean.
+HEAD_GAIN = 0.3
+# In deviations. A smaller mean is left to the biases, which saves the graph a node.
+NEGLIGIBLE_MEAN = 0.1
 
 
 class CNO(nn.Module):
     """Maps (batch, inputs, *grid) fields and (batch, parameters) scalars to output fields.
 
     All are in the user's units. Inside, a function is its coefficients on a band.
+    `sharp` chooses the default stages that suit outputs with fronts.
     """
 
     mean_mode: Tensor
@@ -39,6 +45,7 @@ class CNO(nn.Module):
         architecture: Architecture,
         lift: Lift | None = None,
         head: Head | None = None,
+        sharp: bool = False,
     ) -> None:
         super().__init__()
         self.signature, geometry = signature, signature.geometry
@@ -47,38 +54,31 @@ class CNO(nn.Module):
         self.parameter_scale = _Scale(signature.parameters, 0)
         self.output_scale = _Scale(signature.outputs, len(grid))
         self.register_buffer("mean_mode", _mean_mode(source), persistent=False)
-        self.analysis = FixedMatrices(
-            [analysis_matrix(a, n, m) for (a, m), n in zip(source, grid, strict=True)]
-        )
-        self.synthesis = FixedMatrices(
-            [synthesis_matrix(a, m, n) for (a, m), n in zip(target, grid, strict=True)]
-        )
         self.lift = lift(source) if lift else None
+        self.analysis: nn.Module = Transform(source, grid, ANALYSIS, outer=True)
+        if lift:
+            sizes = zip(source, grid, strict=True)
+            self.analysis = FixedMatrices([analysis_matrix(a, n, m) for (a, m), n in sizes])
         features = self._features(torch.zeros(1, len(signature.inputs), *grid)).shape[1]
         stem = source, features + len(signature.parameters)
         self.stages = nn.ModuleList()
-        previous, blocks = None, 0
-        for stage in architecture.stages(geometry):
-            self.stages.append(_Stage(stage, previous, stem, geometry.extent, blocks, architecture))
-            previous, blocks = stage, blocks + stage.blocks
+        previous = None
+        for stage in architecture.stages(geometry, sharp):
+            self.stages.append(_Stage(stage, previous, stem, geometry.extent, architecture))
+            previous = stage
         self.last_frame, channels = stage.frame, stage.width + 1
         self.head: nn.Module
+        self.synthesis: nn.Module
         if head:
-            self.head = head(target, channels)
+            self.head, sizes = head(target, channels), zip(target, grid, strict=True)
+            self.synthesis = FixedMatrices([synthesis_matrix(a, m, n) for (a, m), n in sizes])
         else:
-            self.head = nn.Sequential(
-                Multiplier(target, geometry.extent, channels),
-                Mix(channels, len(signature.outputs), 0.3),
-            )
-        self.pre = (
-            Transform(source, source) if not all(geometry.periodic) and PRE else nn.Identity()
-        )
-        self.post = (
-            Transform(target, target) if not all(geometry.periodic) and PRE else nn.Identity()
-        )
+            last = Mix(channels, len(signature.outputs), HEAD_GAIN)
+            self.head = nn.Sequential(Multiplier(target, geometry.extent, channels), last)
+            self.synthesis = Transform(target, grid, SYNTHESIS, outer=True)
 
     def forward(self, fields: Any, parameters: Any = None) -> Any:
-        stem = self.pre(self._features(fields))
+        stem = self._features(fields)
         if self.signature.parameters:
             scalars = self.parameter_scale.standard(parameters)
             stem = torch.cat([stem, scalars.reshape(-1, scalars.shape[1], 1) * self.mean_mode], 1)
@@ -86,7 +86,7 @@ class CNO(nn.Module):
         for stage in self.stages:
             state = stage(state, stem)
         target = self.signature.geometry.output
-        outputs = self.post(self.head(resized(state, self.last_frame, target)))
+        outputs = self.head(resized(state, self.last_frame, target))
         values = self.synthesis(outputs.reshape(-1, outputs.shape[1], *target.modes))
         return self.output_scale.physical(values)
 
@@ -94,9 +94,6 @@ class CNO(nn.Module):
         if self.lift is None:
             return flattened(self.analysis(self.input_scale.standard(fields)))
         return self.lift(flattened(self.analysis(fields)))
-
-
-PRE = True
 
 
 class _Stage(nn.Module):
@@ -110,7 +107,6 @@ class _Stage(nn.Module):
         previous: Stage | None,
         stem: tuple[Frame, int],
         extent: Sequence[float],
-        first_block: int,
         architecture: Architecture,
     ) -> None:
         super().__init__()
@@ -125,8 +121,8 @@ class _Stage(nn.Module):
         self.position = nn.Parameter(torch.zeros(1, width, math.prod(self.slow.modes)))
         self.register_buffer("mean_mode", _mean_mode(self.frame), persistent=False)
         self.blocks = nn.Sequential()
-        for index in range(first_block, first_block + stage.blocks):
-            self.blocks.append(Block(self.frame, extent, width, stage.hidden, index, architecture))
+        for _ in range(stage.blocks):
+            self.blocks.append(Block(self.frame, extent, width, stage.hidden, architecture))
 
     def forward(self, state: Any, stem: Any) -> Any:
         start = torch.cat([self.mean_mode, resized(self.position, self.slow, self.frame)], 1)
@@ -144,15 +140,18 @@ class _Scale(nn.Module):
 
     def __init__(self, channels: Sequence[Channel], axes: int) -> None:
         super().__init__()
+        self.centres = any(abs(each.mean) > NEGLIGIBLE_MEAN * each.deviation for each in channels)
+        # onnxruntime folds a plain scalar into the matrix product beside it.
+        shape = () if len(channels) == 1 else (len(channels), *[1] * axes)
         for name in ("mean", "deviation"):
             values = tensor([getattr(channel, name) for channel in channels])
-            self.register_buffer(name, values.view(len(channels), *[1] * axes), persistent=False)
+            self.register_buffer(name, values.view(shape), persistent=False)
 
     def standard(self, values: Any) -> Any:
-        return (values - self.mean) * (1 / self.deviation)
+        return (values - self.mean if self.centres else values) * (1 / self.deviation)
 
     def physical(self, values: Any) -> Any:
-        return values * self.deviation + self.mean
+        return values * self.deviation + self.mean if self.centres else values * self.deviation
 
 
 def _mean_mode(frame: Frame) -> Tensor:

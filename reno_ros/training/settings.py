@@ -13,10 +13,14 @@ from reno_ros.settings import Settings, setting
 # Default stages by the number of axes, as (most modes an axis, width, gates a block, blocks).
 # Most of the work is done on a narrow band, where it is cheap.
 DEFAULT_STAGES = {
-    1: ((33, 16, 16, 4), (256, 12, 12, 2)),
+    1: ((64, 14, 14, 5), (256, 6, 4, 1)),
     2: ((16, 16, 16, 4), (32, 8, 8, 2), (64, 4, 2, 1)),
     3: ((9, 16, 16, 4), (24, 6, 4, 2)),
 }
+# Sharpening a front takes many products in a row on the wide bands, and few channels.
+SHARP_STAGES = {2: ((24, 4, 3, 3), (40, 4, 2, 3), (64, 3, 1, 4))}
+# Outputs are sharp if more RMS than this, in deviations, lies beyond this many modes an axis.
+SHARP_LOSS, SHARP_MODES = 0.05, 32
 _PRODUCTS = ("gate", "square")
 
 
@@ -81,12 +85,22 @@ class Architecture(Settings):
         """The oversampling, with its default filled in."""
         return self.oversampling or (LEAST_OVERSAMPLING if self.activation in _PRODUCTS else 3.0)
 
-    def stages(self, geometry: Geometry) -> list[Stage]:
-        """Return the stages for a problem. None is on a wider band than the problem's."""
+    def stages(self, geometry: Geometry, sharp: bool = False) -> list[Stage]:
+        """Return the stages for a problem. None is on a wider band than the problem's.
+
+        A default stage that the problem narrows to the band before it joins that stage.
+        """
         axes = len(geometry.axes)
         widest = Frame(geometry.axes, tuple(map(max, geometry.input_modes, geometry.output_modes)))
-        rows = list(zip(*self._stage_lists, strict=True)) or DEFAULT_STAGES[axes]
-        return [Stage(widest.narrowed([modes] * axes), *sizes) for modes, *sizes in rows]
+        defaults = SHARP_STAGES[axes] if sharp and axes in SHARP_STAGES else DEFAULT_STAGES[axes]
+        stages: list[Stage] = []
+        for modes, *sizes in list(zip(*self._stage_lists, strict=True)) or defaults:
+            stage = Stage(widest.narrowed([modes] * axes), *sizes)
+            if stages and stage.frame == stages[-1].frame and not self.stage_modes:
+                stages[-1] = stages[-1]._replace(blocks=stages[-1].blocks + stage.blocks)
+            else:
+                stages.append(stage)
+        return stages
 
     @property
     def _stage_lists(self) -> tuple[tuple[int, ...], ...]:
@@ -99,8 +113,10 @@ class Schedule(Settings):
 
     seconds: float = setting(60.0, "The time budget.", low=0.01)
     steps: int = setting(0, "Take this many steps instead, which makes a run repeatable.", low=0)
-    batch: int = setting(16, "Samples a step, in each process.", low=1, high=4096)
-    rate: float = setting(5e-2, "The peak learning rate.", low=1e-6, high=1)
+    batch: int = setting(
+        0, "Samples a step, in each process. 0 is 4 to 32, by the grid's size.", low=0, high=4096
+    )
+    rate: float = setting(4e-2, "The peak learning rate.", low=1e-6, high=1)
     weight_decay: float = setting(0.0, "The weights' decay, as a share of the rate.", low=0, high=1)
     seed: int = setting(0, "Fixes the split, the first weights and the batches.", low=0, high=2**32)
 

@@ -15,14 +15,13 @@ from torch import Tensor, nn
 from reno_ros.arrays import Floats
 from reno_ros.operators.axes import Axis, analysis_matrix, synthesis_matrix
 from reno_ros.operators.frames import Frame
-from reno_ros.operators.graph import ANALYSIS, SYNTHESIS
+from reno_ros.operators.graph import SYNTHESIS
 from reno_ros.training.tracing import Traced
 
 # Enough bumps to follow a power law or a cut-off, and too few to memorise samples.
 BUMPS = 8
-# How fast a bounded axis's dense part learns, beside the smooth part.
-DENSE_GAIN = 0.3
-SG = 2.0
+# How fast an axis filter's smooth and dense parts learn, beside the other weights.
+SMOOTH_GAIN, DENSE_GAIN = 2.0, 0.5
 
 
 def tensor(array: Any) -> Tensor:
@@ -82,10 +81,10 @@ def quadrature_matrix(axis: Axis, modes: int) -> Floats:
 
 
 class AxisFilter(nn.Module):
-    """A learned (old, new) map of one axis's modes, e(k) + o(k) H, between two fixed matrices.
+    """A learned map of one axis's modes, e(k) + o(k) H, between two fixed matrices.
 
-    H is the Hilbert transform. A bounded axis adds a dense matrix, which learns its walls.
-    The filter starts as the identity, or as H on every mode but the mean if `odd`.
+    H is the Hilbert transform. The filter starts as the identity, or as H on every mode but the
+    mean if `odd`. With `dense`, it adds a free matrix, which can learn the walls' conditions.
     """
 
     start: Tensor
@@ -93,19 +92,18 @@ class AxisFilter(nn.Module):
     before: Tensor
     after: Tensor
 
-    def __init__(self, axis: Axis, before: Floats, after: Floats, odd: bool = False) -> None:
+    def __init__(self, axis: Axis, before: Floats, after: Floats, odd: bool, dense: bool) -> None:
         super().__init__()
-        old, new = before.shape[1], after.shape[0]
-        even = np.eye(old, new)
-        turned = quadrature_matrix(axis, max(old, new))[:old, :new]
-        start = turned + even * (np.arange(new) == 0) if odd else even
-        heights = bumps(axis.frequencies(old))[:, :, None]
-        templates = SG * before @ np.concatenate([heights * even, heights * turned]) @ after
+        modes = len(after)
+        even, turned = np.eye(modes), quadrature_matrix(axis, modes)
+        start = turned + even * (np.arange(modes) == 0) if odd else even
+        heights = SMOOTH_GAIN * bumps(axis.frequencies(modes))[:, :, None]
+        templates = before @ np.concatenate([heights * even, heights * turned]) @ after
         fixed = {"start": before @ start @ after, "before": before, "after": after}
         for name, array in (fixed | {"templates": templates.reshape(2 * BUMPS, -1)}).items():
             self.register_buffer(name, tensor(array), persistent=False)
         self.smooth = nn.Parameter(torch.zeros(2 * BUMPS))
-        self.dense = None if axis.periodic else nn.Parameter(torch.zeros(old, new))
+        self.dense = nn.Parameter(torch.zeros(modes, modes)) if dense else None
 
     def forward(self) -> Tensor:
         matrix = self.start + (self.smooth @ self.templates).view(self.start.shape)
@@ -116,35 +114,31 @@ class AxisFilter(nn.Module):
 
 
 class Transform(nn.Module):
-    """Maps coefficients on `source` to coefficients on `target`, with a filter on each axis.
+    """Synthesis on a grid, or analysis from it, with a learned filter along each axis.
 
-    With `to_grid` the result is sampled on that grid, and with `from_grid` so is the argument.
-    The filter folds into the sampling matrix, so it costs nothing when served.
+    The filter folds into the sampling matrix, so it costs nothing when served. The grid is an
+    activation's, unless it is `outer`: the graph's own, where bounded axes get a dense filter.
     """
 
     def __init__(
-        self,
-        source: Frame,
-        target: Frame,
-        *,
-        from_grid: Sequence[int] = (),
-        to_grid: Sequence[int] = (),
-        odd_axis: int | None = None,
+        self, frame: Frame, grid: Sequence[int], role: str, odd: bool = False, outer: bool = False
     ) -> None:
         super().__init__()
-        self.shape = () if from_grid else source.modes
-        self.role = SYNTHESIS if to_grid else ANALYSIS if from_grid else ""
+        self.modes, self.role, self.outer = frame.modes, role, outer
         self.filters = nn.ModuleList()
-        for index, ((axis, old), new) in enumerate(zip(source, target.modes, strict=True)):
-            inner = Axis(axis.periodic)
-            before = analysis_matrix(inner, from_grid[index], old) if from_grid else np.eye(old)
-            after = synthesis_matrix(inner, new, to_grid[index]) if to_grid else np.eye(new)
-            self.filters.append(AxisFilter(inner, before, after, odd=index == odd_axis))
+        for (own, modes), points in zip(frame, grid, strict=True):
+            axis, same = own if outer else Axis(own.periodic), np.eye(modes)
+            if role == SYNTHESIS:
+                sides = same, synthesis_matrix(axis, modes, points)
+            else:
+                sides = analysis_matrix(axis, points, modes), same
+            self.filters.append(AxisFilter(axis, *sides, odd, dense=outer and not axis.periodic))
 
     def forward(self, values: Any) -> Any:
-        if self.shape:
-            values = values.reshape(-1, values.shape[1], *self.shape)
-        values = along_axes(values, [each() for each in self.filters], self.role)
+        if self.role == SYNTHESIS:
+            values = values.reshape(-1, values.shape[1], *self.modes)
+        matrices = [each() for each in self.filters]
+        values = along_axes(values, matrices, "" if self.outer else self.role)
         return values if self.role == SYNTHESIS else flattened(values)
 
 

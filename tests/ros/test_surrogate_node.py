@@ -129,7 +129,7 @@ def test_a_damaged_model_is_never_served(graph, client, tmp_path):
     graph.start("surrogate", wait_for="", models=[str(tmp_path / "damaged.onnx")])
     status, _ = graph.diagnostics("/surrogate", containing="digest does not match")
     assert status.level == status.ERROR
-    with pytest.raises(RenoError, match="not active.*damaged"):
+    with pytest.raises(RenoError, match=r"not active.*damaged"):
         client(burgers.initial_conditions(0, 64))
 
 

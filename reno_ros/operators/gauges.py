@@ -1,0 +1,57 @@
+"""Adds what the checks need to measure to a graph's own run, which is cheaper than numpy calls."""
+
+import numpy as np
+import onnx
+
+from reno_ros.operators.axes import analysis_matrix, synthesis_matrix
+from reno_ros.operators.graph import INPUT, OUTPUT, Extension, input_shapes
+from reno_ros.operators.signature import Signature
+
+# A channel whose mean is more deviations than this from zero is centred first, to keep its digits.
+_LARGE_OFFSET = 10.0
+
+
+def with_gauges(model: onnx.ModelProto, signature: Signature) -> onnx.ModelProto:
+    """Return the graph with a second output, which has a row for each sample.
+
+    The row holds the input channels' least values, their greatest values, and their RMS outside
+    the band in deviations. Last come the output channels' sums. A sum or an RMS is not finite if
+    any value in it is not.
+    """
+    geometry, channels, graph = signature.geometry, signature.inputs, Extension(model)
+    add, count = graph.add, len(geometry.axes)
+    over_grid = {"axes": list(range(2, 2 + count)), "keepdims": 0}
+    means, deviations = np.reshape(
+        [[each.mean for each in channels], [each.deviation for each in channels]],
+        (2, -1, *[1] * count),
+    )
+    inputs = add("Sub", INPUT, means) if (abs(means) > _LARGE_OFFSET * deviations).any() else INPUT
+
+    def along(values: str, index: int, matrix: np.ndarray) -> str:
+        if index == count - 1:
+            return add("MatMul", values, matrix)
+        if index == count - 2:
+            return add("MatMul", matrix.T, values)
+        swap = {"perm": [0, 1, 4, 3, 2]}
+        return add("Transpose", add("MatMul", add("Transpose", values, **swap), matrix), **swap)
+
+    inside, weights = inputs, np.ones(())
+    sizes = list(enumerate(zip(geometry.axes, geometry.input_modes, geometry.grid, strict=True)))
+    narrower = [(index, size) for index, size in sizes if size[1] < size[2]]
+    for index, (axis, modes, points) in reversed(narrower):
+        inside = along(inside, index, analysis_matrix(axis, points, modes))
+    for index, (axis, modes, points) in narrower:
+        inside = along(inside, index, synthesis_matrix(axis, modes, points))
+    for _, (axis, _, points) in sizes:
+        weights = np.multiply.outer(weights, axis.weights(points))
+    outside = add("Mul", add("Sub", inputs, inside), np.sqrt(weights) / deviations)
+    row = add(
+        "Concat",
+        add("ReduceMin", INPUT, **over_grid),
+        add("ReduceMax", INPUT, **over_grid),
+        add("ReduceL2", outside, **over_grid),
+        add("ReduceSum", OUTPUT, over_grid["axes"], keepdims=0),
+        axis=1,
+    )
+    ends = {OUTPUT: signature.output_shape, row: (3 * len(channels) + len(signature.outputs),)}
+    return graph.model(input_shapes(signature), ends)
