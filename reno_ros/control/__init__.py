@@ -1,0 +1,1 @@
+"""Controllers and planners that use the learned models."""
