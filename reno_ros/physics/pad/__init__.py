@@ -1,0 +1,1 @@
+"""A soft fingertip pad under a rigid indenter. Lengths are in thicknesses, and stresses in μ."""
