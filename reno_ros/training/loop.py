@@ -90,8 +90,9 @@ class Trainer:
             if not np.isfinite(mean_loss):
                 raise RenoError(f"training diverged at step {self.steps}: lower the rate")
             nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM, foreach=True)
+            fall = (1 - share) / (1 - WARM_UP_SHARE)
             rise = max(share, 1e-3) / WARM_UP_SHARE
-            self._optimiser.step(self.schedule.rate * min(rise, (1 - share) / (1 - WARM_UP_SHARE)))
+            self._optimiser.step(self.schedule.rate * min(rise, fall))
             self._seconds.fill_(seconds)
             yield Progress(min(self._share(), 1.0), self.steps, seconds, mean_loss)
         self.network.eval()

@@ -13,7 +13,7 @@ from reno_ros.settings import Settings, setting
 # Default stages by the number of axes, as (most modes an axis, width, gates a block, blocks).
 # Most of the work is done on a narrow band, where it is cheap.
 DEFAULT_STAGES = {
-    1: ((64, 14, 14, 5), (256, 6, 4, 1)),
+    1: ((31, 16, 16, 4), (256, 12, 12, 2)),
     2: ((16, 16, 16, 4), (32, 8, 8, 2), (64, 4, 2, 1)),
     3: ((9, 16, 16, 4), (24, 6, 4, 2)),
 }
