@@ -19,6 +19,7 @@ VERBS = {
     "train": "Train a neural operator on arrays, and export it as certified ONNX.",
     "infer": "Run a neural operator on an array, at any resolution.",
     "verify": "Re-check a model's certificate.",
+    "pad-data": "Solve random presses of the soft pad, as training data.",
     "demo": "Run a simulated finger, the identifier and a surrogate on ROS 2.",
 }
 
@@ -63,7 +64,7 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
         verb_parser = verbs.add_parser(name, help=summary, description=summary)
         # Only the chosen verb is imported, which keeps `reno --help` instant.
         if words and words[0] == name:
-            verb = import_module(f"reno_ros.cli.{name}")
+            verb = import_module(f"reno_ros.cli.{name.replace('-', '_')}")
             verb.configure(verb_parser)
             verb_parser.add_argument("--json", action="store_true", help="Print only JSON.")
             verb_parser.set_defaults(run=verb.run)

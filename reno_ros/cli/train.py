@@ -1,24 +1,15 @@
 """`reno train DATA.npz --out MODEL.onnx`."""
 
 import argparse
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
 
-from rich.console import Console
-from rich.progress import Progress
-
+from reno_ros.cli.progress import share_done
 from reno_ros.cli.verb import Outcome, add_settings, read_settings
 from reno_ros.errors import RenoError, needs_extra
 from reno_ros.files import refuse_overwrite
 from reno_ros.operators.array_files import read_arrays
 from reno_ros.operators.verification import as_data, as_text
 from reno_ros.training.settings import TrainSettings
-
-# In a log, where there is no bar to redraw, a line is written at each tenth.
-_LOG_LINES = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +45,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     with needs_extra("train"):
         from reno_ros.training.api import train
     given = arrays["inputs"], arrays["outputs"], arguments.out, arrays.get("parameters")
-    with _progress_display() as show:
-        trained = train(*given, progress=show, **asdict(settings))
+    with share_done() as show:
+        trained = train(*given, progress=lambda now: show(now.share, str(now)), **asdict(settings))
     if trained is None:
         raise SystemExit(0)  # Under torchrun, the first process speaks for all.
     file, held_out = trained
@@ -73,20 +64,3 @@ def run(arguments: argparse.Namespace) -> Outcome:
         },
         f"Wrote {arguments.out}: {work}.\n{as_text(certificate, file.signature)}",
     )
-
-
-@contextmanager
-def _progress_display() -> Iterator[Callable[[Any], None]]:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task, logged = bar.add_task("preparing", total=1), 0
-
-        def show(progress: Any) -> None:
-            nonlocal logged
-            words = f"step {progress.steps}, {progress.seconds:.0f} s, error {progress.loss:.2%}"
-            bar.update(task, completed=progress.share, description=words)
-            if bar.disable and int(progress.share * _LOG_LINES) > logged:
-                logged = int(progress.share * _LOG_LINES)
-                print(f"{progress.share:4.0%} {words}", file=sys.stderr)
-
-        yield show

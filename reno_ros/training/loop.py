@@ -21,6 +21,10 @@ SMALLEST_SIZE = 0.05
 MAX_GRADIENT_NORM = 1.0
 
 
+class Diverged(RenoError):
+    """The loss is no longer finite."""
+
+
 class Progress(NamedTuple):
     """Where training stands. `loss` is the last batch's mean relative L2 error."""
 
@@ -28,6 +32,9 @@ class Progress(NamedTuple):
     steps: int
     seconds: float
     loss: float
+
+    def __str__(self) -> str:
+        return f"step {self.steps}, {self.seconds:.0f} s, error {self.loss:.2%}"
 
 
 def default_batch(grid: Sequence[int]) -> int:
@@ -88,7 +95,7 @@ class Trainer:
             facts = torch.tensor([self._clock() - start, loss.item()], device=self._device)
             seconds, mean_loss = (self._averaged(facts) if self._shared else facts).tolist()
             if not np.isfinite(mean_loss):
-                raise RenoError(f"training diverged at step {self.steps}: lower the rate")
+                raise Diverged(f"training diverged at step {self.steps}: lower the rate")
             nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM, foreach=True)
             fall = (1 - share) / (1 - WARM_UP_SHARE)
             rise = max(share, 1e-3) / WARM_UP_SHARE

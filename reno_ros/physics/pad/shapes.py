@@ -71,7 +71,7 @@ def _part(random: Generator) -> Floats:
         length = random.uniform(0, 1.2) * (kind != "point")
         breadth = random.uniform(0, 0.6) * (kind == "rectangle")
         distance = np.hypot((np.abs(along) - length).clip(0), (np.abs(across) - breadth).clip(0))
-    radius = np.exp(random.uniform(*np.log(RADII)))
+    radius = random.uniform(*RADII)
     return -_conic(distance, radius, random.choice([1.0, 0.0, -random.uniform(0, 2)]))
 
 

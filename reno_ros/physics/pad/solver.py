@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.physics.pad.contact import Indenter, add_contact_forces
-from reno_ros.physics.pad.descent import minimise
+from reno_ros.physics.pad.descent import NotConverged, minimise
 from reno_ros.physics.pad.elements import internal_forces
 from reno_ros.physics.pad.linear import LinearLayer, WarpedLayer
 from reno_ros.physics.pad.mesh import Mesh, Refinement, surface_map
@@ -26,6 +26,8 @@ STEP_SHARE = 0.4
 COARSEST = 8
 # The start need not be converged beyond its own mesh's error.
 START_TOLERANCE = 2e-2
+# A top element stretched this much has let the tip slip between its nodes. Real ones stay under 2.
+LONGEST_STRETCH = 3.0
 # What float32 rounding leaves of gᵀH⁻¹g.
 _ROUNDING = 1e-11
 
@@ -34,8 +36,8 @@ _ROUNDING = 1e-11
 class PadSettings(Settings):
     """The mesh, the material and when to stop."""
 
-    elements: int = setting(63, "Elements along each side.", low=4, high=256)
-    layers: int = setting(8, "Elements through the thickness.", low=1, high=32)
+    elements: int = setting(95, "Elements along each side.", low=4, high=256)
+    layers: int = setting(9, "Elements through the thickness.", low=1, high=32)
     bulk: float = setting(50.0, "The bulk modulus, in shear moduli.", low=1, high=1000)
     penalty: float = setting(300.0, "Contact pressure per overlap.", low=1, high=1e4)
     tolerance: float = setting(1e-3, "The relative error in the energy norm.", low=1e-6, high=0.5)
@@ -84,6 +86,9 @@ class PadSolver:
             state, load, evaluations = self._settle(indenter, first, self.settings.tolerance)
             top = np.concatenate([state[-1], [load / self.mesh.areas]], dtype=np.float32)
             fields = surface_map(self.mesh, points)(top)
+        spread = max(np.diff(state[-1, axis], axis=axis).max() for axis in (0, 1))
+        if 1 + spread / self.mesh.spacing > LONGEST_STRETCH:
+            raise NotConverged("the indenter slips between the mesh's nodes: it is too sharp")
         return Solution(fields, float(load.sum()), state, evaluations)
 
     def _cold_start(self, indenter: Indenter) -> np.ndarray:
