@@ -17,7 +17,7 @@ from reno_ros.operators.answers import Answers
 from reno_ros.operators.fields import Singles, as_singles, per_axis
 from reno_ros.operators.surrogate import Centring, Resolution, checked_resolution, listed
 
-DEFAULT_TIMEOUT = 10.0
+DEFAULT_TIMEOUT, MAX_TIMEOUT = 10.0, 86400.0
 
 
 class SurrogateClient:
@@ -61,6 +61,8 @@ class SurrogateClient:
 
         Raises a `RenoError` if the request is refused as a whole, or not answered in time.
         """
+        if not 0 < timeout <= MAX_TIMEOUT:
+            raise RenoError(f"timeout must be above 0 and at most {MAX_TIMEOUT} s, not {timeout}")
         values, centrings = as_singles(inputs, "inputs"), listed(centring)
         scalars = as_singles(() if parameters is None else parameters, "parameters")
         request = SurrogateRequest(

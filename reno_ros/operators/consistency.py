@@ -1,13 +1,13 @@
 """Measures how far a graph is from a representation-equivalent operator."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import onnx
 
-from reno_ros.arrays import Floats
 from reno_ros.operators.axes import Axis
 from reno_ros.operators.certificate import Consistency
+from reno_ros.operators.fields import Reals
 from reno_ros.operators.frames import Frame
 from reno_ros.operators.graph import tensor_shapes
 from reno_ros.operators.layers import ending_at, find_layers, refined
@@ -20,6 +20,8 @@ from reno_ros.operators.signature import LARGEST, Signature
 _SHIFT = (5**0.5 - 1) / 2
 # In standard deviations. The answer must ignore this, since it lies outside the band.
 _ROUGHNESS = 0.05
+# Above what refinement multiplies a grid's points by, with any number of axes.
+_REFINED_GROWTH = 64
 
 
 def measure_consistency(
@@ -31,7 +33,7 @@ def measure_consistency(
     inputs = geometry.input.synthesise(probes.inputs, geometry.grid)
     answers = runner.run(inputs, parameters)
     finer = refined(model, geometry, layers.outputs)
-    tensor_shapes(finer, growth=64)
+    tensor_shapes(finer, _REFINED_GROWTH)  # Raises if it is too large to run.
     errors = {
         "cross_grid": _cross_grid_error(runner, probes, answers),
         "refinement": discrepancy(
@@ -48,11 +50,12 @@ def measure_consistency(
             for graph in (part, refined(part, geometry, [layer]))
         )
         each.append(np.linalg.norm(coarse - fine) / max(float(np.linalg.norm(fine)), 1 / LARGEST))
-    found = Consistency(products_only=layers.products_only, not_oversampled=layers.not_oversampled)
-    return replace(
-        found,
+    finite: dict[str, Any] = {name: min(error, LARGEST) for name, error in errors.items()}
+    return Consistency(
         layers=tuple(np.fmin(each, LARGEST)),
-        **{name: min(error, LARGEST) for name, error in errors.items()},
+        products_only=layers.products_only,
+        not_oversampled=layers.not_oversampled,
+        **finite,
     )
 
 
@@ -64,7 +67,7 @@ def export_error(runner: Runner, probes: Probes) -> float:
     return discrepancy(answers, expected, runner.signature)
 
 
-def _cross_grid_error(runner: Runner, probes: Probes, answers: Floats) -> float:
+def _cross_grid_error(runner: Runner, probes: Probes, answers: Reals) -> float:
     """Ask on the coarsest grid that resolves the bands, and on finer ones of either centring."""
     signature, geometry = runner.signature, runner.signature.geometry
     widest = list(map(max, geometry.input_modes, geometry.output_modes))
@@ -90,7 +93,7 @@ def _cross_grid_error(runner: Runner, probes: Probes, answers: Floats) -> float:
     return max(*errors, discrepancy(rough, answers, signature))
 
 
-def _shift_error(runner: Runner, probes: Probes, answers: Floats) -> float:
+def _shift_error(runner: Runner, probes: Probes, answers: Reals) -> float:
     geometry = runner.signature.geometry
     if not any(geometry.periodic):
         return 0.0
@@ -102,8 +105,8 @@ def _shift_error(runner: Runner, probes: Probes, answers: Floats) -> float:
 
 
 def _singly(
-    model: onnx.ModelProto, signature: Signature, inputs: Floats, parameters: Floats
-) -> Floats:
+    model: onnx.ModelProto, signature: Signature, inputs: Reals, parameters: Reals
+) -> Reals:
     """Run one sample at a time, since a refined graph's tensors are large."""
     runner = Runner(model, signature)
     return np.concatenate(

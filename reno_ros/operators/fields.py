@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from reno_ros.errors import RenoError
 
 Singles = NDArray[np.float32]
+Reals = NDArray[np.floating[Any]]
 T = TypeVar("T")
 
 # Values worked on at once: 8 MB in float64.

@@ -94,14 +94,15 @@ class Frame:
             samples = along(samples, dimension, partial(axis.synthesise_adjoint, modes=modes))
         return samples
 
-    def shift(self, coefficients: Floats, offsets: Sequence[float]) -> Floats:
+    def shift(self, coefficients: ArrayLike, offsets: Sequence[float]) -> Floats:
         """Return the coefficients of f(x − offsets). Bounded axes are left as they are."""
+        shifted = np.asarray(coefficients, float)
         for dimension, (axis, modes), offset in zip(self.dimensions, self, offsets, strict=True):
             if axis.periodic:
-                moved = np.moveaxis(coefficients, dimension, -1)
+                moved = np.moveaxis(shifted, dimension, -1)
                 values = moved @ axis.modes_at(axis.points(modes) - offset, modes)
-                coefficients = np.moveaxis(axis.analyse(values, modes), -1, dimension)
-        return coefficients
+                shifted = np.moveaxis(axis.analyse(values, modes), -1, dimension)
+        return shifted
 
     def frequencies(self, extent: Sequence[float]) -> Floats:
         """Return each mode's |k| as a (*modes) array, in cycles over the longest axis."""

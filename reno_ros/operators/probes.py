@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
-from reno_ros.operators.fields import Singles
+from reno_ros.operators.fields import Reals, Singles
 from reno_ros.operators.signature import Signature
 
 MAX_PROBES = 8
@@ -28,7 +27,7 @@ class Probes:
             raise RenoError(f"a model needs 1 to {MAX_PROBES} probes, with finite answers")
 
 
-def discrepancy(found: Floats, expected: Floats, signature: Signature) -> float:
+def discrepancy(found: Reals, expected: Reals, signature: Signature) -> float:
     """Return the relative L2 difference of two batches of answers, in its worst sample and channel.
 
     Both are values on one grid. The result is infinite if either is not finite.

@@ -3,6 +3,8 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+import onnx
+
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
 from reno_ros.operators.certificate import Certificate, rounding_tolerance
@@ -35,7 +37,10 @@ def verify_operator(model: PathLike) -> tuple[dict[str, Any], str]:
 def remeasured(file: ModelFile) -> Certificate:
     """Return the certificate with its consistency measured afresh. Raise unless it holds."""
     recorded, signature = file.certificate, file.signature
-    fresh = replace(recorded, **asdict(measure_consistency(file.graph, signature, file.probes)))
+    try:
+        fresh = replace(recorded, **asdict(measure_consistency(file.graph, signature, file.probes)))
+    except (ValueError, LookupError, onnx.shape_inference.InferenceError) as error:
+        raise RenoError(f"the graph's layers cannot be refined: {error!r:.200}") from error
     faults = fresh.faults(signature) or recorded.faults(signature)
     if fresh.aliasing > _SLACK * recorded.aliasing + rounding_tolerance(signature):
         faults.append(f"it claims aliasing of {recorded.aliasing:.1e}, not {fresh.aliasing:.1e}")

@@ -16,7 +16,7 @@ from reno_ros.settings import from_keywords
 from reno_ros.training.checkpoint import Checkpoint, deferred_interrupt
 from reno_ros.training.dataset import Samples, has_sharp_outputs, signature_of
 from reno_ros.training.export import certified
-from reno_ros.training.loop import Progress, Trainer
+from reno_ros.training.loop import Diverged, Progress, Trainer
 from reno_ros.training.network import CNO, Head, Lift
 from reno_ros.training.processes import is_leader, training_device
 from reno_ros.training.settings import TrainSettings
@@ -67,7 +67,11 @@ def train(
         samples = kept.on_grid(signature.geometry)
         trainer = Trainer(network, samples, signature.outputs, settings, clock)
         checkpoint.restore(trainer.state)
-        _run(trainer, checkpoint, progress)
+        try:
+            _run(trainer, checkpoint, progress)
+        except Diverged:
+            checkpoint.path.unlink(missing_ok=True)  # Resuming would only diverge again.
+            raise
     if not is_leader():
         return None
     file = certified(

@@ -132,7 +132,7 @@ def _band(fields: Singles, axes: tuple[Axis, ...], asked: Sequence[int]) -> Shap
         raise RenoError(f"with {len(axes)} axes, modes is at most {most}")
     if asked:
         return whole.narrowed(per_axis(asked, len(axes), "modes")).modes
-    energy = sum(np.square(whole.analyse(part)).sum(axis=0) for part in chunks(fields))
+    energy = np.sum([np.square(whole.analyse(part)).sum(axis=0) for part in chunks(fields)], axis=0)
     allowed = len(fields) * (BAND_LOSS * _moments(fields)[1][:, None]) ** 2
     modes = []
     for dimension, axis in zip(whole.dimensions, axes, strict=True):

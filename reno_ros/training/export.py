@@ -11,6 +11,7 @@ from torch import nn
 from reno_ros.errors import RenoError
 from reno_ros.operators.certificate import Certificate
 from reno_ros.operators.consistency import measure_consistency
+from reno_ros.operators.fields import Reals
 from reno_ros.operators.graph import OUTPUT, input_shapes, make_model, require_plain
 from reno_ros.operators.model_file import ModelFile
 from reno_ros.operators.probes import Probes
@@ -64,7 +65,7 @@ def certified(
 def _probes(network: nn.Module, signature: Signature, held_out: Samples) -> Probes:
     geometry, parameters = signature.geometry, held_out.parameters[:PROBES]
     inputs = geometry.input.analyse(held_out.inputs[:PROBES]).astype(np.float32)
-    given = [geometry.input.synthesise(inputs, geometry.grid), parameters]
+    given: list[Reals] = [geometry.input.synthesise(inputs, geometry.grid), parameters]
     tensors = [torch.tensor(array, dtype=torch.float32) for array in given if array.size]
     outputs = geometry.output.analyse(network(*tensors).numpy())
     return Probes(inputs, parameters, outputs.astype(np.float32))

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +56,10 @@ def test_one_function_gets_one_answer_on_33_64_and_200_points(graph, client):
     print(f"worst difference between grids: {worst:.1e}")
     assert worst <= 1e-5
     assert relative(first, burgers.solve(burgers.initial_conditions(5, 128, 8))) < 0.01
+
+    example = [sys.executable, Path(__file__).parents[2] / "examples" / "query_surrogate.py"]
+    lines = subprocess.check_output(example, text=True, timeout=PATIENCE).splitlines()
+    assert len(lines) == 3 and len({line.partition(":")[2] for line in lines}) == 1
 
     (info,) = client.describe()
     assert (info.name, info.exact, list(info.input.periodic)) == ("burgers", True, [True])
