@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reno_ros.arrays import Floats, Ints
 from reno_ros.errors import needs_extra
@@ -23,7 +24,9 @@ class Plant:
     """A robot in MJCF. Geoms in `obstacles` give the contact labels 1, 2, …; 0 is free motion.
 
     `policy(time, positions, velocities)` gives the motors' efforts, and `dither` the standard
-    deviation of the random effort that is added to each.
+    deviation of the random effort that is added to each. `cushion(height)`, if given, is the upward
+    force in N on the body named `cushion`, which has the contact label 1 while there is any.
+    The joints begin at `start`, or at 0.
     """
 
     bodies: str
@@ -31,6 +34,8 @@ class Plant:
     obstacles: tuple[str, ...]
     policy: Callable[[float, Floats, Floats], Floats]
     dither: tuple[float, ...]
+    cushion: Callable[[float], float] | None = None
+    start: tuple[float, ...] = ()
 
 
 class Reading(NamedTuple):
@@ -43,9 +48,15 @@ class Reading(NamedTuple):
 
 
 class Simulation:
-    """A plant that is sampled and controlled `rate` times a second."""
+    """A plant that is sampled and controlled `rate` times a second.
 
-    def __init__(self, plant: Plant, rate: float = 500.0, seed: int = 0) -> None:
+    `step` runs it under its own controller, and `sense` and `apply` under any other. `noise`
+    scales the sensors' noise. `contact` is the last step's label, and `force` its peak on a cushion.
+    """
+
+    def __init__(
+        self, plant: Plant, rate: float = 500.0, seed: int = 0, noise: float = 1.0
+    ) -> None:
         with needs_extra("sim"):
             import mujoco
         self._substeps = max(1, round(1 / rate / PHYSICS_STEP))
@@ -55,31 +66,40 @@ class Simulation:
             '<default><geom condim="1" contype="0" conaffinity="0"/></default>'
             f"<worldbody>{plant.bodies}</worldbody><actuator>{motors}</actuator></mujoco>"
         )
-        self._data, self._advance = mujoco.MjData(self._model), mujoco.mj_step
+        self._data, self._mujoco = mujoco.MjData(self._model), mujoco
+        self._data.qpos[: len(plant.start)] = plant.start
         self._labels = np.zeros(self._model.ngeom, np.int64)
         for label, name in enumerate(plant.obstacles, start=1):
             self._labels[self._model.geom(name).id] = label
-        self._plant, self._random = plant, np.random.default_rng(seed)
+        self._cushion = self._data.body("cushion") if plant.cushion else None
+        self._plant, self._random, self._noise = plant, np.random.default_rng(seed), noise
         self._memory = np.exp(-1 / rate / DITHER_TIME)
-        self._dither, self._contact = np.zeros(len(plant.motors)), 0
+        self._dither = np.zeros(len(plant.motors))
+        self.contact, self.force = 0, 0.0
         self.joints = [self._model.joint(i).name for i in range(self._model.njnt)]
+        self.motors = [self.joints.index(joint) for joint in plant.motors]
         self.dt = 1 / rate
+
+    def sense(self) -> tuple[Floats, Floats]:
+        """Return the joints' noisy positions and velocities."""
+        data, normal = self._data, self._random.standard_normal
+        positions = data.qpos + self._noise * POSITION_NOISE * normal(len(self.joints))
+        return positions, data.qvel + self._noise * VELOCITY_NOISE * normal(len(self.joints))
+
+    def apply(self, efforts: ArrayLike) -> None:
+        """Hold the motors' efforts for one period."""
+        self._data.ctrl, self.force = efforts, 0.0
+        touched = [self._substep() for _ in range(self._substeps)]
+        self.contact = max(set(touched), key=touched.count)
 
     def step(self) -> Reading:
         """Read the sensors, choose the efforts, and apply them for one period."""
-        data, normal = self._data, self._random.standard_normal
-        positions = data.qpos + POSITION_NOISE * normal(len(self.joints))
-        velocities = data.qvel + VELOCITY_NOISE * normal(len(self.joints))
-        fresh = np.sqrt(1 - self._memory**2) * normal(len(self._dither))
+        positions, velocities = self.sense()
+        fresh = np.sqrt(1 - self._memory**2) * self._random.standard_normal(len(self._dither))
         self._dither = self._memory * self._dither + fresh * self._plant.dither
-        data.ctrl = self._plant.policy(data.time, positions, velocities) + self._dither
-        reading = Reading(positions, velocities, data.ctrl.copy(), self._contact)
-        touched = []
-        for _ in range(self._substeps):
-            self._advance(self._model, data)
-            pushes = data.ncon and data.efc_force.any()
-            touched.append(int(self._labels[data.contact.geom].max()) if pushes else 0)
-        self._contact = max(set(touched), key=touched.count)
+        efforts = self._plant.policy(self._data.time, positions, velocities) + self._dither
+        reading = Reading(positions, velocities, efforts, self.contact)
+        self.apply(efforts)
         return reading
 
     def record(self, seconds: float) -> tuple[Recording, Ints]:
@@ -95,3 +115,16 @@ class Simulation:
             [f"/joint_states/{joint}/effort" for joint in self._plant.motors],
         )
         return recording, contacts
+
+    def _substep(self) -> int:
+        """Advance the physics once, and return the contact label."""
+        model, data, body = self._model, self._data, self._cushion
+        if self._plant.cushion is None or body is None:
+            self._mujoco.mj_step(model, data)
+            pushes = data.ncon and data.efc_force.any()
+            return int(self._labels[data.contact.geom].max()) if pushes else 0
+        self._mujoco.mj_step1(model, data)
+        body.xfrc_applied[2] = force = self._plant.cushion(body.xpos[2])
+        self._mujoco.mj_step2(model, data)
+        self.force = max(self.force, force)
+        return int(force > 0)

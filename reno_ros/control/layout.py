@@ -1,0 +1,64 @@
+"""Which entries of a state vector belong to which joint."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reno_ros.arrays import Floats
+from reno_ros.errors import RenoError
+from reno_ros.signals.channels import Channels
+from reno_ros.switched.model import SwitchedModel
+
+
+class Layout:
+    """The controller's own state is the measured channels, followed by the rate of each.
+
+    A model's state is a part of that. `joints` are all that have a position channel, and `motors`
+    indexes the commanded ones among them. `positions` and `velocities` index the state by joint.
+    """
+
+    def __init__(self, channels: Channels, motors: Sequence[str]) -> None:
+        self.channels, self._motor_names = channels, tuple(motors)
+        self.names = (*channels.state, *(f"rate({name})" for name in channels.state))
+        stems = [n.removesuffix("/position") for n in channels.state if n.endswith("/position")]
+        self.joints = tuple(stem.rpartition("/")[2] for stem in stems)
+        for motor in motors:
+            if self.joints.count(motor) != 1:
+                raise RenoError(f"state must have one channel that ends in /{motor}/position")
+        self.motors = [self.joints.index(motor) for motor in motors]
+        self.positions = np.array([self.names.index(f"{stem}/position") for stem in stems])
+        self._rates = self.positions + len(channels.state)
+        self.velocities = np.array(
+            [
+                self.names.index(name) if (name := f"{stem}/velocity") in self.names else rate
+                for stem, rate in zip(stems, self._rates, strict=True)
+            ]
+        )
+        self.measured_velocities = self.velocities[self.velocities < len(channels.state)]
+        if channels.input:
+            self._check_inputs("input", channels.input)
+
+    def columns(self, model: SwitchedModel) -> list[int]:
+        """Return where the model's state lies in the controller's, or raise if it does not."""
+        for name in model.state_names:
+            if name not in self.names:
+                raise RenoError(f"the model has the channel {name}, which state lacks")
+        self._check_inputs("the model", model.input_names)
+        return [self.names.index(name) for name in model.state_names]
+
+    def targets(self, rest: Floats, positions: Floats, velocities: Floats) -> Floats:
+        """Return whole states for (steps, joints) values. Other channels stay as in `rest`."""
+        targets = np.tile(rest, (len(positions), 1))
+        targets[:, self.positions] = positions
+        targets[:, self.velocities] = targets[:, self._rates] = velocities
+        return targets
+
+    def _check_inputs(self, owner: str, inputs: Sequence[str]) -> None:
+        """Inputs go by their order. Where they name joints, that order can be checked."""
+        motors = self._motor_names
+        named = [part for name in inputs for part in name.split("/") if part in self.joints]
+        if len(inputs) != len(motors) or (named and tuple(named) != motors):
+            raise RenoError(
+                f"{owner} has the inputs {', '.join(inputs)}, but joints is {', '.join(motors)}: "
+                "they must agree in number and order"
+            )

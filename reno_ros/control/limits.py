@@ -1,0 +1,26 @@
+"""The bounds that every command keeps to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reno_ros.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Bounds for each input, its largest change a second, and bounds for each state channel.
+
+    The inputs' are hard. The state's may be infinite, and an MPC exceeds them only if it must.
+    """
+
+    input_min: Floats
+    input_max: Floats
+    slew: Floats
+    state_min: Floats
+    state_max: Floats
+
+    def allowed(self, wanted: Floats, last: Floats, seconds: float) -> Floats:
+        """Return the nearest command to `wanted` that may follow `last` after this long."""
+        reach = self.slew * seconds
+        return np.clip(np.clip(wanted, last - reach, last + reach), self.input_min, self.input_max)
