@@ -28,9 +28,14 @@ clean:
 	@scripts/install-ros >&2
 	@touch $@
 
-.venv/.package: .venv/.ros setup.py setup.cfg $(wildcard launch/*.py config/* models/*.onnx scripts/nodes/*)
+# An editable install leaves out the ament resources, so links put them where ROS looks.
+.venv/.package: .venv/.ros setup.py setup.cfg
 	@echo "Installing reno_ros." >&2
 	@$(PIP) -e '.[sim]' >&2
+	@mkdir -p .venv/share/reno_ros .venv/share/ament_index/resource_index/packages
+	@cp resource/reno_ros .venv/share/ament_index/resource_index/packages/
+	@ln -sfn $(addprefix ../../../,launch config models package.xml) .venv/share/reno_ros/
+	@ln -sfn ../../scripts/nodes .venv/lib/reno_ros
 	@touch $@
 
 .venv/.interfaces: .venv/.ros $(wildcard reno_interfaces/*.* reno_interfaces/*/*)

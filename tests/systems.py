@@ -71,4 +71,4 @@ def gently_then_hard():
     """A heavier cart, driven too gently for the old model to notice, then briefly in earnest."""
     free = cart(1500, 1, mass=1.3, walls=()).recording
     gentle = Recording(free.channels, free.times, 0.05 * free.states, 0.05 * free.inputs)
-    return gentle, cart(60, 2, mass=1.3, walls=()).recording
+    return gentle, cart(260, 2, mass=1.3, walls=()).recording[190:]

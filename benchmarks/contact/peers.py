@@ -68,7 +68,7 @@ class Dynamax:
         from dynamax.hidden_markov_model import LinearRegressionHMM
 
         jax.config.update("jax_enable_x64", True)
-        # A derived rate makes a position's change exactly dependent, which breaks a full covariance.
+        # A derived rate makes two changes exactly dependent, which breaks a full covariance.
         random = np.random.default_rng(seed)
         jitter = 1e-3 * random.standard_normal(y.shape)
         inputs, emissions = jax.numpy.asarray(x[:, :-1]), jax.numpy.asarray(y + jitter)

@@ -43,7 +43,7 @@ class IdentifierSettings(NodeSettings, OnlineSettings):
     input: tuple[str, ...] = setting((), "The input channels: names or globs.")
     model: str = setting("", "A model file to start from. A relative path is in model_folder.")
     model_folder: str = setting(
-        "", "The only folder that the save and load services use. Empty is $ROS_HOME/reno/<node>."
+        "", "The only folder that the save and load services use. Empty is $ROS_HOME/reno/NODE."
     )
     frozen: bool = setting(False, "Start frozen: answer samples, but do not change the model.")
     max_age: float = setting(

@@ -32,7 +32,7 @@ LINKED_SHARE = 0.06
 FEWEST_LINKS = 3
 # So are two whose mean contact forces have this cosine or more. Opposite walls have −1.
 SAME_PUSH = 0.4
-# A mode that lasts fewer steps than this is the moment of a switch, and links nothing.
+# A mode that lasts fewer steps than this is the moment of a switch. It joins one other mode only.
 BRIEF = 2.5
 # Modes that take fewer turns than this are one state before and after a drift.
 FEWEST_TURNS = 2
@@ -46,8 +46,12 @@ _FEATURE_FREQUENCY = 0.5
 _STEPS_NEAR_A_SWITCH = 5
 
 
-def group(regression: Regression, ladder: Sequence[Mixture]) -> Ints:
-    """Return the contact state of each mode of the last mixture. The ladder starts at one mode."""
+def group(regression: Regression, ladder: Sequence[Mixture], is_decisive: bool) -> Ints:
+    """Return the contact state of each mode of the last mixture. The ladder starts at one mode.
+
+    Where its two-mode rung `is_decisive`, free motion stays on one side of that split. On a
+    periodic gait a smooth function can fit anything, so it cannot be left to judge alone.
+    """
     top = ladder[-1]
     if top.modes == 1:
         return np.zeros(1, np.int64)
@@ -60,25 +64,26 @@ def group(regression: Regression, ladder: Sequence[Mixture]) -> Ints:
     if _are_two_pieces(regression, ladder):
         return sides
 
-    free = _free_motion(regression, top, sides, switches)
+    free = _free_motion(regression, top, sides, switches, is_decisive)
     drifted = _drifted(labels, modes) & (sides[:, None] == sides)
     free |= drifted[free].any(axis=0) | (counts == 0)
     totals = switches.sum(axis=1)
     lasting = ~free & (counts >= BRIEF * totals / 2)
     linked = switches >= np.maximum(LINKED_SHARE * np.minimum.outer(totals, totals), FEWEST_LINKS)
-    linked |= _push_alike(regression, labels, free)
-    linked = (drifted | linked & _switched_by_place(regression, labels, modes)) & np.outer(
-        lasting, lasting
-    )
+    cosines = _push_cosines(regression, labels, free)
+    linked = (linked | (cosines > SAME_PUSH)) & _switched_by_place(regression, labels, modes)
+    linked = (linked | drifted) & np.outer(lasting, lasting)
     for mode in np.flatnonzero(~free & ~lasting):
-        partners = (
-            switches[mode] * lasting if switches[mode, lasting].any() else switches[mode] * ~free
-        )
-        linked[mode, partners.argmax()] = partners.any()
+        alike = cosines[mode] * (cosines[mode] > SAME_PUSH) * (np.arange(modes) != mode)
+        ties = (alike * lasting, switches[mode] * lasting, alike * ~free, switches[mode] * ~free)
+        if strongest := [tie.argmax() for tie in ties if tie.any()]:
+            linked[mode, strongest[0]] = True
     return connected_components(linked | np.outer(free, free), directed=False)[1].astype(np.int64)
 
 
-def _free_motion(regression: Regression, mixture: Mixture, sides: Ints, switches: Floats) -> Bools:
+def _free_motion(
+    regression: Regression, mixture: Mixture, sides: Ints, switches: Floats, keeps_side: bool
+) -> Bools:
     """Start from the large, quiet mode, and add neighbours while one smooth function fits all."""
     labels, pairs = mixture.labels, regression.pairs
     features, noise = _smooth_features(regression), mixture.filter.noise
@@ -106,7 +111,8 @@ def _free_motion(regression: Regression, mixture: Mixture, sides: Ints, switches
     seed = int(np.argmax([own.sum() for own in members] * weights**2))
     free = np.arange(mixture.modes) == seed
     while True:
-        neighbours = np.flatnonzero(~free & switches[free].any(axis=0))
+        allowed = (sides == sides[seed]) | (not keeps_side)
+        neighbours = np.flatnonzero(~free & allowed & switches[free].any(axis=0))
         limits = np.take(SMOOTH_LOSS, sides[neighbours] == sides[seed])
         shares = np.array([loss(mode) for mode in neighbours]) / limits
         if not (shares < 1).any():
@@ -142,13 +148,13 @@ def _are_two_pieces(regression: Regression, ladder: Sequence[Mixture]) -> bool:
     )
 
 
-def _push_alike(regression: Regression, labels: Ints, free: Bools) -> Bools:
-    """Mark the pairs of modes that depart from free motion in the same direction."""
+def _push_cosines(regression: Regression, labels: Ints, free: Bools) -> Floats:
+    """Compare the directions in which the modes depart from free motion."""
     free_model = solve_ridge(*regression.moments(free[labels]))
     departures = regression.residuals - regression.regressors @ free_model.T
     pushes = np.eye(len(free))[labels].T @ departures * inverse(regression.change_spread)
     pushes *= inverse(np.linalg.norm(pushes, axis=1, keepdims=True))
-    return pushes @ pushes.T > SAME_PUSH
+    return pushes @ pushes.T
 
 
 def _drifted(labels: Ints, modes: int) -> Bools:

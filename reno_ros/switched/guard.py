@@ -5,7 +5,7 @@ It is a tensor (last mode, next mode, columns). The next mode is the one whose r
 """
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import log_softmax
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.switched.regression import Regression
@@ -46,9 +46,9 @@ def _logistic(features: Floats, labels: Ints, classes: int, ridge: Floats) -> Fl
     targets, width = np.eye(classes)[labels], features.shape[1]
 
     def evaluate(weights: Floats) -> tuple[float, Floats]:
-        scores = features @ weights.T
-        logs = scores - logsumexp(scores, axis=1, keepdims=True)
-        return float((ridge * weights**2).sum() / 2 - (targets * logs).sum()), np.exp(logs)
+        # Classes go down the rows, since numpy reduces across a short last axis slowly.
+        logs = log_softmax(weights @ features.T, axis=0).T
+        return float((ridge * weights**2).sum() / 2 - np.vdot(targets, logs)), np.exp(logs)
 
     weights = np.zeros((classes, width))
     loss, chances = evaluate(weights)

@@ -22,6 +22,8 @@ PLAIN_SHARES = (0.48, 0.25)
 WEAK_SHARE = 0.68
 FEWEST_WEAK_SWITCHES = 16
 STRONG_GAIN = 0.8
+# A plain split that adds this much is a contact. Smooth motion has given at most 1.6.
+DECISIVE_GAIN = 2.0
 # Above this `_restlessness`, a mode shows in how much the robot shakes more than in its dynamics.
 # Real arms, feet and impacts give at least 1.0, and simulated robots with weak contact 0.62.
 RESTLESS = 0.85
@@ -61,7 +63,8 @@ def propose(regression: Regression, modes: int) -> list[Proposal]:
         return [_by_size(_soft(regression, modes or 2), np.arange(modes or 2))]
     if modes:
         return [_by_size(_exactly(fitter, ladder, modes), np.arange(modes))]
-    return [_by_size(*rung) for rung in _chosen(fitter, ladder)]
+    is_decisive = shares[0] < PLAIN_SHARES[0] and _gain(ladder) > DECISIVE_GAIN
+    return [_by_size(*rung) for rung in _chosen(fitter, ladder, is_decisive)]
 
 
 def _soft(regression: Regression, modes: int) -> Mixture:
@@ -80,7 +83,9 @@ def _exactly(fitter: MixtureFitter, ladder: list[Mixture], modes: int) -> Mixtur
     return likeliest([ladder[modes - 1], shrink(fitter, ladder[modes])])
 
 
-def _chosen(fitter: MixtureFitter, ladder: list[Mixture]) -> list[tuple[Mixture, Ints]]:
+def _chosen(
+    fitter: MixtureFitter, ladder: list[Mixture], is_decisive: bool
+) -> list[tuple[Mixture, Ints]]:
     """Climb while modes pay, group the top rung's, and list the rungs that agree with it."""
     pairs = len(fitter.pairs)
     price = LEAST_GAIN * pairs + fitter.regression.overall.size * np.log(pairs) / 4
@@ -90,7 +95,7 @@ def _chosen(fitter: MixtureFitter, ladder: list[Mixture]) -> list[tuple[Mixture,
         ladder.append(grow(fitter, ladder[-1]))
     if not pays:
         ladder.pop()
-    contacts = group(fitter.regression, ladder)
+    contacts = group(fitter.regression, ladder, is_decisive)
     labels = contacts[ladder[-1].labels]
     if not contacts.any():
         return [(ladder[0], contacts[:1])]
@@ -120,9 +125,13 @@ def _gains(regression: Regression, two: Mixture) -> bool:
 
 def _recurs(ladder: list[Mixture]) -> bool:
     """Whether the second mode is more than a few stretches of another manoeuvre."""
-    one, two = ladder[:2]
-    gain = (two.likelihood - one.likelihood) / len(two.shares)
-    return np.count_nonzero(np.diff(two.labels)) >= FEWEST_WEAK_SWITCHES or gain > STRONG_GAIN
+    switches = np.count_nonzero(np.diff(ladder[1].labels))
+    return switches >= FEWEST_WEAK_SWITCHES or _gain(ladder) > STRONG_GAIN
+
+
+def _gain(ladder: list[Mixture]) -> float:
+    """What the second mode adds to each pair's log-likelihood."""
+    return (ladder[1].likelihood - ladder[0].likelihood) / len(ladder[1].shares)
 
 
 def _restlessness(regression: Regression, two: Mixture) -> float:

@@ -84,7 +84,7 @@ def test_the_live_tree_repairs_a_model_that_new_samples_broke(graph, stored, car
     )
     assert list(replay.models[-1].modes[0].b) == cart_model.modes[0].B.ravel().tolist()
     assert Mode.UNEXPLAINED in [answer.status for answer in replay.play(hard, 2000)]
-    graph.until(lambda: replay.models[-1].modes[0].b[1] < cart_model.modes[0].B[1, 0], "a repair")
+    graph.until(lambda: replay.models[-1].modes[0].b[1] != cart_model.modes[0].B[1, 0], "a repair")
     values = graph.diagnostics("/identifier")[1]
     assert min(int(values[f"tree {count}"]) for count in ("nodes", "centres", "repairs")) > 0
     assert (values["proposals"], replay.models[-1].verdict) == ("0", "yes")

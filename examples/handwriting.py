@@ -1,0 +1,84 @@
+"""Letters as switched systems: learn each, write it again, and recognise held-out ones.
+
+    python examples/handwriting.py FOLDER letters.png
+
+FOLDER holds pen trajectories from the UCI Character Trajectories set, as LETTER_N.csv with the
+columns time, vx and vy. A letter is a few strokes, each one linear mode of the pen's velocity and
+acceleration, and an automaton gives their order.
+"""
+
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from reno_ros import Recording, identify, read_log
+from reno_ros.signals.cleaning import moving_steps
+from reno_ros.switched.automaton import Automaton
+
+STROKES = 5
+
+
+def read_letter(path):
+    """The state is the pen's velocity and its change, without the zeros that pad the file."""
+    log = read_log(path, "vx,vy")
+    moving = np.flatnonzero(log.states.any(axis=1))
+    log = log[moving[0] : moving[-1] + 1]
+    changes = np.diff(log.states, axis=0)
+    return Recording.from_arrays(log.times[1:], np.hstack([log.states[1:], changes]))
+
+
+class Letter:
+    def __init__(self, examples):
+        self.model = identify(examples, modes=STROKES)
+        strokes = [self.model.predict(example).modes[1:] for example in examples]
+        self.automaton = Automaton.learn(strokes, whole=True)
+        self.start = np.mean([example.states[0] for example in examples], axis=0)
+        self.steps = max(map(len, examples))
+
+    def write(self, random):
+        """Return the pen's velocities along one walk of the automaton."""
+        states = [self.start]
+        for stroke in self.automaton.sample(random, self.steps):
+            states.append(self.model.matrices[stroke] @ [*states[-1], 1])
+        return np.array(states)[:, :2]
+
+    def surprise(self, example):
+        """Return the mean negative log-likelihood of a trajectory's steps under the model."""
+        mode_filter, pairs = (
+            self.model.filter,
+            self.model.sampling.whole_pairs(moving_steps([example])[0]),
+        )
+        return -mode_filter.smooth(mode_filter.evidence(pairs), pairs.starts)[1] / len(pairs)
+
+
+def main(folder, picture):
+    examples = defaultdict(list)
+    for path in sorted(Path(folder).glob("*.csv")):
+        examples[path.stem.split("_")[0]].append(read_letter(path))
+    right = total = 0
+    for held in range(min(map(len, examples.values()))):
+        letters = {name: Letter(own[:held] + own[held + 1 :]) for name, own in examples.items()}
+        for name, own in examples.items():
+            right += name == min(letters, key=lambda guess: letters[guess].surprise(own[held]))
+            total += 1
+    print(f"Recognised {right} of {total} held-out letters.")
+
+    figure, random = Figure(figsize=(12, 3.2), layout="constrained"), np.random.default_rng(0)
+    for axes, (name, letter) in zip(
+        figure.subplots(2, (len(letters) + 1) // 2).flat, letters.items(), strict=False
+    ):
+        axes.plot(*examples[name][-1].states[:, :2].cumsum(axis=0).T, color="0.75", linewidth=3)
+        axes.plot(*letter.write(random).cumsum(axis=0).T, linewidth=1.2)
+        axes.set(title=name, aspect="equal", xticks=[], yticks=[], frame_on=False)
+    figure.suptitle("Written by the model (blue), beside a held-out letter (grey)")
+    figure.savefig(picture)
+    print(f"Wrote {picture}")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])
