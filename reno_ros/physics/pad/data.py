@@ -13,10 +13,9 @@ import numpy as np
 from reno_ros.errors import RenoError, needs_extra
 from reno_ros.files import PathLike
 from reno_ros.operators.array_files import read_arrays, write_arrays
-from reno_ros.physics.pad.descent import NotConverged
 from reno_ros.physics.pad.problem import OUTPUTS, POINTS
 from reno_ros.physics.pad.shapes import FAMILIES, random_press
-from reno_ros.physics.pad.solver import PadSettings, PadSolver
+from reno_ros.physics.pad.solver import NotConverged, PadSettings, PadSolver
 from reno_ros.settings import setting
 
 # A few seconds of work: little to lose, and much more than it costs to send.
@@ -28,7 +27,7 @@ CONNECT_SECONDS = 10
 class DataSettings(PadSettings):
     """Which presses to solve. Press i depends only on the seed, the family and the depths."""
 
-    samples: int = setting(5000, "Presses to solve, at 80 kB each.", low=1, high=100_000)
+    samples: int = setting(3200, "Presses to solve, at 80 kB each.", low=1, high=100_000)
     seed: int = setting(0, "Fixes the presses.", low=0, high=2**32)
     family: str = setting("mixed", "The indenters' shapes.", choices=tuple(FAMILIES))
     shallowest: float = setting(-0.02, "The least depth. Below 0 is a miss.", low=-1, high=0.9)

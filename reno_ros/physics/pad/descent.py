@@ -1,12 +1,10 @@
 """Preconditioned L-BFGS that needs only gradients: in float32, energy differences drown first."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import isamax, saxpy, sdot
-
-from reno_ros.errors import RenoError
 
 MEMORY = 4
 # The preconditioner follows the point, which drifts slowly.
@@ -16,11 +14,14 @@ LONGEST_STEP = 0.2
 # A step stands unless the slope at its end is this share of the first slope, reversed.
 # On a parabola, any share below 1 means that the energy fell.
 OVERSHOOT = 0.9
-_BACKTRACKS = 20
 
 
-class NotConverged(RenoError):
-    """The solver found no equilibrium."""
+class Descent(NamedTuple):
+    """The last point, the number of gradients that it took, and whether it is a minimum."""
+
+    point: Any
+    evaluations: int
+    converged: bool
 
 
 def minimise(
@@ -28,26 +29,26 @@ def minimise(
     preconditioner_at: Callable[[Any], Callable[[Any], Any]],
     start: Any,
     is_done: Callable[[Any, float], bool],
-    most_steps: int,
-) -> tuple[Any, int]:
-    """Return the minimiser of a flat float32 vector, and the number of gradients that it took.
+    most_evaluations: int,
+) -> Descent:
+    """Minimise over a flat float32 vector.
 
-    `gradient_at` returns None where the energy is infinite. Its last call is at the minimiser.
+    `gradient_at` returns None where the energy is infinite. Its last call is at a converged point.
     `is_done` gets the point and gᵀH⁻¹g, which estimates twice the energy left to lose.
     """
     point, evaluations = start, 1
     while (gradient := gradient_at(point)) is None:
         point, evaluations = point / 2, evaluations + 1
     history: list[tuple[Any, Any, float]] = []
-    for count in range(most_steps):
+    for count in range(most_evaluations):
         if count % REFRESH_STEPS == 0:
             precondition = preconditioner_at(point)
         uphill = _newton_step(gradient, history, precondition)
         slope = sdot(gradient, uphill)
         if is_done(point, abs(slope)):
-            return point, evaluations
+            return Descent(point, evaluations, True)
         length = LONGEST_STEP / max(abs(float(uphill[isamax(uphill)])), LONGEST_STEP)
-        for _ in range(_BACKTRACKS):
+        while evaluations < most_evaluations:
             step = uphill * np.float32(-length)
             moved = point + step
             found, evaluations = gradient_at(moved), evaluations + 1
@@ -56,11 +57,11 @@ def minimise(
                 break
             length *= max(slope / (slope + ending), 0.3)
         else:
-            raise NotConverged("the pad's solver is stuck: the press crushes an element")
+            break
         if (curvature := length * (slope + ending)) > 0:
             history = [*history, (step, found - gradient, curvature)][-MEMORY:]
         point, gradient = moved, found
-    raise NotConverged(f"the pad's solver did not converge in {most_steps} steps")
+    return Descent(point, evaluations, False)
 
 
 def _newton_step(

@@ -1,5 +1,6 @@
 """The pad's finite-element solver."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.physics.pad.contact import Indenter, add_contact_forces
-from reno_ros.physics.pad.descent import NotConverged, minimise
+from reno_ros.physics.pad.descent import Descent, minimise
 from reno_ros.physics.pad.elements import internal_forces
 from reno_ros.physics.pad.linear import LinearLayer, WarpedLayer
 from reno_ros.physics.pad.mesh import Mesh, Refinement, surface_map
@@ -26,6 +27,8 @@ STEP_SHARE = 0.4
 COARSEST = 8
 # The start need not be converged beyond its own mesh's error.
 START_TOLERANCE = 2e-2
+# Under a hard press a coarse mesh slowly buckles, so it is given no time to.
+START_EVALUATIONS = 16
 # A top element stretched this much has let the tip slip between its nodes. Real ones stay under 2.
 LONGEST_STRETCH = 3.0
 # What float32 rounding leaves of gᵀH⁻¹g.
@@ -41,7 +44,11 @@ class PadSettings(Settings):
     bulk: float = setting(50.0, "The bulk modulus, in shear moduli.", low=1, high=1000)
     penalty: float = setting(300.0, "Contact pressure per overlap.", low=1, high=1e4)
     tolerance: float = setting(1e-3, "The relative error in the energy norm.", low=1e-6, high=0.5)
-    most_steps: int = setting(1000, "A solve that needs more has failed.", low=1)
+    most_evaluations: int = setting(300, "Force evaluations before a start is given up.", low=1)
+
+
+class NotConverged(RenoError):
+    """The solver found no equilibrium that can be trusted."""
 
 
 class Solution(NamedTuple):
@@ -81,34 +88,57 @@ class PadSolver:
             raise RenoError("the start must be a solution on this solver's mesh")
         if not 1 <= points <= MAX_POINTS:
             raise RenoError(f"points must be 1 to {MAX_POINTS}, not {points}")
+        load, evaluations = np.zeros(self.mesh.shape[2:]), 0
         with self._threads.limit(limits=1, user_api="blas"):
-            first = start.state if start else self._cold_start(indenter)
-            state, load, evaluations = self._settle(indenter, first, self.settings.tolerance)
-            top = np.concatenate([state[-1], [load / self.mesh.areas]], dtype=np.float32)
-            fields = surface_map(self.mesh, points)(top)
-        spread = max(np.diff(state[-1, axis], axis=axis).max() for axis in (0, 1))
-        if 1 + spread / self.mesh.spacing > LONGEST_STRETCH:
-            raise NotConverged("the indenter slips between the mesh's nodes: it is too sharp")
-        return Solution(fields, float(load.sum()), state, evaluations)
+            for first in self._starts(indenter, start):
+                state, spent, converged = self._settle(
+                    indenter, first, self.settings.tolerance, self.settings.most_evaluations, load
+                )
+                evaluations += spent
+                if converged and self._greatest_stretch(state) <= LONGEST_STRETCH:
+                    top = np.concatenate([state[-1], [load / self.mesh.areas]], dtype=np.float32)
+                    fields = surface_map(self.mesh, points)(top)
+                    return Solution(fields, float(load.sum()), state, evaluations)
+        raise NotConverged(
+            f"the pad's solver found no equilibrium in {evaluations} evaluations: "
+            "the press is too deep or too sharp for the mesh"
+        )
 
-    def _cold_start(self, indenter: Indenter) -> np.ndarray:
+    def _starts(self, indenter: Indenter, nearby: Solution | None) -> Iterator[np.ndarray]:
+        """Yield ever slower and safer states to start from."""
+        if nearby:
+            yield nearby.state
         if self._coarser:
-            return self._refine(self._coarser._guess(indenter))
-        return self._guess(indenter)
+            yield self._refine(self._coarser._guess(indenter))
+        yield self._pinned(indenter)
 
     def _guess(self, indenter: Indenter) -> np.ndarray:
-        """Return a loosely converged state."""
-        if self._coarser:
-            return self._settle(indenter, self._cold_start(indenter), START_TOLERANCE)[0]
-        # From rest, or on a coarse mesh, nodes that may slide would part around the tip.
-        rest = np.zeros(self.mesh.shape, np.float32)
-        return self._settle(indenter, rest, START_TOLERANCE, slip=0.0)[0]
+        if not self._coarser:
+            return self._pinned(indenter)
+        start = self._refine(self._coarser._guess(indenter))
+        return self._settle(indenter, start, START_TOLERANCE, START_EVALUATIONS).point
+
+    def _pinned(self, indenter: Indenter) -> np.ndarray:
+        """Press straight down. From rest, nodes that the indenter pushed aside would part."""
+        rest, most = np.zeros(self.mesh.shape, np.float32), self.settings.most_evaluations
+        return self._settle(indenter, rest, START_TOLERANCE, most, slip=0.0).point
+
+    def _greatest_stretch(self, state: np.ndarray) -> float:
+        spread = max(np.diff(state[-1, axis], axis=axis).max() for axis in (0, 1))
+        return float(1 + spread / self.mesh.spacing)
 
     def _settle(
-        self, indenter: Indenter, start: np.ndarray, tolerance: float, slip: float = 1 / WIDTH
-    ) -> tuple[Any, Floats, int]:
+        self,
+        indenter: Indenter,
+        start: np.ndarray,
+        tolerance: float,
+        most_evaluations: int,
+        load: Floats | None = None,
+        slip: float = 1 / WIDTH,
+    ) -> Descent:
+        """Descend from a state, and leave the top nodes' normal forces in `load`."""
         shape, settings = self.mesh.shape, self.settings
-        load = np.zeros(shape[2:])
+        pushes = np.zeros(shape[2:]) if load is None else load
         spacing, bulk = np.float32(self.mesh.spacing), np.float32(settings.bulk)
         spline = indenter.coefficients, indenter.ceiling
 
@@ -116,7 +146,7 @@ class PadSolver:
             state, forces = point.reshape(shape), np.empty(shape, np.float32)
             if not internal_forces(state, spacing, self._heights, bulk, forces):
                 return None
-            add_contact_forces(state[-1], *spline, slip, self._springs, forces[-1], load)
+            add_contact_forces(state[-1], *spline, slip, self._springs, forces[-1], pushes)
             return forces.ravel()
 
         def preconditioner_at(point: Any) -> Any:
@@ -124,13 +154,11 @@ class PadSolver:
             return lambda forces: inverse(forces.reshape(shape)).ravel()
 
         def is_done(point: Any, remaining: float) -> bool:
-            work = -np.vdot(point.reshape(shape)[-1, 2], load)
+            work = -np.vdot(point.reshape(shape)[-1, 2], pushes)
             return bool(remaining <= tolerance**2 * work + _ROUNDING)
 
-        point, evaluations = minimise(
-            gradient_at, preconditioner_at, start.ravel(), is_done, settings.most_steps
-        )
-        return point.reshape(shape), load, evaluations
+        end = minimise(gradient_at, preconditioner_at, start.ravel(), is_done, most_evaluations)
+        return end._replace(point=end.point.reshape(shape))
 
 
 def _checked(penetration: ArrayLike) -> Floats:

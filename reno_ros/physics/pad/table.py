@@ -6,17 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reno_ros.arrays import Floats
-from reno_ros.physics.pad.shapes import sphere
 from reno_ros.physics.pad.solver import PadSolver
+from reno_ros.physics.pad.units import Pad
 
 
 def force_table(
+    pad: Pad,
     radius: float,
     depths: ArrayLike,
     centre: Sequence[float] = (0, 0),
     solver: PadSolver | None = None,
 ) -> Floats:
-    """Return the force at each depth, in the pad's units. `Pad.force_table` works in SI."""
+    """Return the force in N at each depth. Lengths are in m."""
     solver = solver or PadSolver()
-    presses = (sphere(radius, depth, centre) for depth in np.ravel(depths))
-    return np.array([solver.solve(press).force for press in presses])
+    presses = (pad.ball(radius, depth, centre) / pad.thickness for depth in np.ravel(depths))
+    return np.array([pad.contact(solver.solve(press).fields).force for press in presses])
