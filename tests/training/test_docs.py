@@ -1,0 +1,33 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from reno_ros.training.api import train
+from reno_ros.training.settings import DEFAULT_STAGES, SHARP_STAGES
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def run_snippets(page):
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL):
+        exec(code, names)
+    return names
+
+
+def test_the_guide_runs():
+    names = run_snippets("surrogates.md")
+    assert names["fields"].shape == (8, 1, 256) and len(names["answers"].status) == 8
+
+
+def test_the_methods_lift_and_head_train(smooth_fields, small, tmp_path):
+    names, inputs = run_snippets("operators.md"), smooth_fields([False], [32]) / 4
+    parts = {name: names[name] for name in ("lift", "head")}
+    file, _ = train(inputs, inputs**2, tmp_path / "model.onnx", steps=3, **parts, **small)
+    assert len(file.certificate.layers) == 4
+
+
+@pytest.mark.parametrize("stages", [*DEFAULT_STAGES.values(), *SHARP_STAGES.values()])
+def test_the_documented_stages_are_the_defaults(stages):
+    assert ", ".join(map(str, stages)) in (DOCS / "operators.md").read_text("utf-8")
