@@ -36,7 +36,8 @@ class Limits(Settings):
         margin = self.range_margin * max(
             channel.high - channel.low, _LEAST_SPAN * channel.deviation
         )
-        return max(channel.low - margin, -LARGEST), min(channel.high + margin, LARGEST)
+        above = self.range_margin * channel.top_span or margin
+        return max(channel.low - margin, -LARGEST), min(channel.high + above, LARGEST)
 
     def loss(self, channel: Channel) -> float:
         """Return the most RMS that a channel may have outside the band, in deviations."""

@@ -29,6 +29,9 @@ class Channel(Settings):
     roughness: float = setting(
         0.0, "The most RMS, in deviations, outside the band or in the grid's top octave.", low=0
     )
+    top_span: float = setting(
+        0.0, "What the margin above `high` is a share of. 0 is the whole range.", low=0
+    )
 
 
 @dataclass(frozen=True)

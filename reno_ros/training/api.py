@@ -4,19 +4,22 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from numpy.typing import ArrayLike
+from torch import nn
 
 from reno_ros.files import PathLike
 from reno_ros.operators.model_file import ModelFile
+from reno_ros.operators.signature import Signature
 from reno_ros.settings import from_keywords
 from reno_ros.training.checkpoint import Checkpoint, deferred_interrupt
 from reno_ros.training.dataset import Samples, has_sharp_outputs, signature_of
 from reno_ros.training.export import certified
-from reno_ros.training.loop import Diverged, Progress, Trainer
+from reno_ros.training.loop import Diverged, Loss, Progress, Trainer
 from reno_ros.training.network import CNO, Head, Lift
 from reno_ros.training.processes import is_leader, training_device
 from reno_ros.training.settings import TrainSettings
@@ -56,6 +59,22 @@ def train(
     )
     signature = signature_of(kept, settings)
     sharp = has_sharp_outputs(kept, signature)
+    build = partial(CNO, signature, settings, lift, head, sharp)
+    return train_network(build, signature, kept, held_out, out, settings, progress, clock)
+
+
+def train_network(
+    build: Callable[[], nn.Module],
+    signature: Signature,
+    kept: Samples,
+    held_out: Samples,
+    out: PathLike,
+    settings: TrainSettings,
+    progress: Callable[[Progress], None] | None = None,
+    clock: Callable[[], float] = time.monotonic,
+    loss: Loss | None = None,
+) -> Trained | None:
+    """As `train`, for a problem's own network, made from the CNO's parts, and its own loss."""
     recipe = {
         name: value for name, value in asdict(settings).items() if name not in _FREE_ON_RESUME
     }
@@ -63,9 +82,9 @@ def train(
     with training_device(settings.device, settings.threads) as device:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            network = CNO(signature, settings, lift, head, sharp).to(device)
+            network = build().to(device)
         samples = kept.on_grid(signature.geometry)
-        trainer = Trainer(network, samples, signature.outputs, settings, clock)
+        trainer = Trainer(network, samples, signature.outputs, settings, clock, loss)
         checkpoint.restore(trainer.state)
         try:
             _run(trainer, checkpoint, progress)

@@ -20,6 +20,9 @@ WARM_UP_SHARE = 0.08
 SMALLEST_SIZE = 0.05
 MAX_GRADIENT_NORM = 1.0
 
+# From a batch's answers and its true outputs to one number.
+Loss = Callable[[Tensor, Tensor], Tensor]
+
 
 class Diverged(RenoError):
     """The loss is no longer finite."""
@@ -55,8 +58,10 @@ class Trainer:
         channels: Sequence[Channel],
         schedule: Schedule,
         clock: Callable[[], float] = time.monotonic,
+        loss: Loss | None = None,
     ) -> None:
         self.network, self.schedule, self._clock = network, schedule, clock
+        self._error = loss or self._relative_error
         self._weights = [weight for weight in network.parameters() if weight.requires_grad]
         self._device = self._weights[0].device
         self._optimiser = Soap(self._weights, schedule.weight_decay)
@@ -129,6 +134,9 @@ class Trainer:
             torch.from_numpy(array[rows]).to(self._device) for array in vars(self._samples).values()
         )
         answers = self.network(inputs, parameters) if parameters.numel() else self.network(inputs)
+        return self._error(answers, outputs)
+
+    def _relative_error(self, answers: Tensor, outputs: Tensor) -> Tensor:
         errors = ((answers - outputs).flatten(2) / self._deviation).flatten(1)
         sizes = ((outputs.flatten(2) - self._mean) / self._deviation).flatten(1).norm(dim=1)
         return (errors.norm(dim=1) / sizes.clamp(min=SMALLEST_SIZE * errors.shape[1] ** 0.5)).mean()
