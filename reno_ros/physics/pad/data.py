@@ -27,7 +27,7 @@ CONNECT_SECONDS = 10
 class DataSettings(PadSettings):
     """Which presses to solve. Press i depends only on the seed, the family and the depths."""
 
-    samples: int = setting(3200, "Presses to solve, at 80 kB each.", low=1, high=100_000)
+    samples: int = setting(2000, "Presses to solve, at 80 kB each.", low=1, high=100_000)
     seed: int = setting(0, "Fixes the presses.", low=0, high=2**32)
     family: str = setting("mixed", "The indenters' shapes.", choices=tuple(FAMILIES))
     shallowest: float = setting(-0.02, "The least depth. Below 0 is a miss.", low=-1, high=0.9)
@@ -64,7 +64,8 @@ def generate(
         import joblib
     folder, recipe = Path(f"{out}.parts"), json.dumps(asdict(settings))
     paths = {first: folder / f"{first}.npz" for first in range(0, settings.samples, PART_SAMPLES)}
-    _claim(folder, recipe)
+    # A press does not depend on how many there are, so a run may resume with more or fewer.
+    _claim(folder, json.dumps(asdict(settings) | {"samples": None}))
     parts = {first: _read_part(path, settings, first) for first, path in paths.items()}
     done = {first: part for first, part in parts.items() if part}
     solved, failed = (sum(len(p[name]) for p in done.values()) for name in ("inputs", "failed"))
@@ -78,7 +79,7 @@ def generate(
             progress(tally := Tally(solved, failed, tally.resumed))
     whole = {name: np.concatenate([done[first][name] for first in paths]) for name in done[0]}
     write_arrays(out, whole | {"recipe": recipe})
-    for path in (*paths.values(), folder / "recipe.npz"):
+    for path in (*folder.glob("[0-9]*.npz"), folder / "recipe.npz"):
         path.unlink()
     with suppress(OSError):  # Whatever else is in the folder is not ours to delete.
         folder.rmdir()
