@@ -44,7 +44,7 @@ def difference(pad, items, penetration):
     for raised in DEPTH * np.linspace(0.8, 0, 5):
         pad.field[0].values[-1, 2] = raised
         dofs = {"dof1": free, "dof0": held, "ext0": pad.field[0].values.ravel()[held]}
-        felupe.newtonraphson(items=[pad.solid, *items], tol=1e-6, verbose=0, **dofs)
+        felupe.newtonraphson(items=[pad.solid, *items], tol=1e-6, maxiter=40, verbose=0, **dofs)
     theirs = np.moveaxis(pad.field[0].values[pad.moving], -1, 1)
     reactions = pad.solid.assemble.vector(pad.field).toarray().reshape(-1, 3)
     force = -reactions[pad.moving[-1], 2].sum()
@@ -59,7 +59,7 @@ def test_a_cylinder_matches_felupes_own_contact(pad):
     top, axis = pad.moving[-1], len(pad.points) - 1
     cylinders = [
         felupe.ContactRigidCylinder(
-            pad.field, top[pad.springs == k], axis, RADIUS, axis=[0, 1, 0], multiplier=k
+            pad.field, top[pad.springs == k], axis, RADIUS, axis=[0, 1, 0], multiplier=k, curvature=None
         )
         for k in np.unique(pad.springs)
     ]
