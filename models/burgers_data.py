@@ -5,7 +5,7 @@ import sys
 from reno_ros.operators.array_files import write_arrays
 from reno_ros.physics import burgers
 
-SEED, POINTS, SAMPLES = 0, 256, 16384
+SEED, POINTS, SAMPLES = 0, 256, 8192
 
 if __name__ == "__main__":
     initial = burgers.initial_conditions(SEED, POINTS, SAMPLES)

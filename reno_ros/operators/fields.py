@@ -17,12 +17,14 @@ T = TypeVar("T")
 CHUNK_VALUES = 1 << 20
 
 
-def as_singles(values: ArrayLike, name: str) -> Singles:
-    """Convert to float32. A value too large for it becomes infinite."""
+def as_singles(values: ArrayLike, name: str, most: float = math.inf) -> Singles:
+    """Convert at most `most` values to float32. One too large for it becomes infinite."""
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise RenoError(f"{name} must be a rectangular array: {error}") from None
+    if array.size > most:
+        raise RenoError(f"{name} has {array.size} values, which pass the limit of {most}")
     if array.dtype == np.float32:
         return array
     if array.dtype.kind not in "biuf":

@@ -220,7 +220,7 @@ class Surrogate:
         centring: Any,
         max_values: int = MAX_BATCH_VALUES,
     ) -> tuple[Singles, Singles, Route]:
-        fields = as_singles(inputs, "inputs")
+        fields = as_singles(inputs, "inputs", max_values)
         route = self._route(fields.shape[1:], listed(resolution), listed(centring))
         count = len(fields)
         if count > MAX_SAMPLES or count * route.values > max_values:

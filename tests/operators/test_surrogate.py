@@ -109,6 +109,7 @@ def test_samples_past_the_timeout_are_refused(surrogate):
         (np.zeros((1, 1, 8)), {"resolution": (8, 8)}, "2 entries"),
         (np.zeros((1, 1, 8)), {"resolution": 10**12}, "whole numbers from 1 to"),
         (np.zeros((999, 1, 8)), {"resolution": 10**6}, "pass the limit"),
+        (np.broadcast_to(0.0, (10**6, 1, 10**6)), {}, "pass the limit"),
         (np.zeros((1, 1, 8)), {"centring": "edge"}, "unknown centring"),
         (np.zeros((1, 1, 8)), {"parameters": [1]}, "parameters are: none"),
     ],
