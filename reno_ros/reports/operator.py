@@ -79,19 +79,20 @@ def _prediction(cases: _Cases, index: int, signature: Signature) -> Figure:
             "error": answer - truth,
         }
         for plot, (title, values) in zip(plots, panels.items(), strict=True):
-            _draw(plot, values, signature)
+            _draw(plot, values, truth if values is answer else values, signature)
             plot.set_title(title)
     return figure
 
 
-def _draw(plot: Axes, values: Singles, signature: Signature) -> None:
-    """Draw a curve, an image, or a volume's middle slice."""
+def _draw(plot: Axes, values: Singles, scale: Singles, signature: Signature) -> None:
+    """Draw a curve, an image, or a volume's middle slice, with colours that span `scale`."""
     axes, extent = signature.geometry.axes, signature.geometry.extent
     if values.ndim == 1:
         plot.plot(axes[0].points(len(values)) * extent[0], values)
         return
     plane = values if values.ndim == 2 else values[..., values.shape[2] // 2]
     image = plot.imshow(plane.T, origin="lower", extent=(0, extent[0], 0, extent[1]), aspect="auto")
+    image.set_clim(scale.min(), scale.max())
     plot.figure.colorbar(image, ax=plot)
 
 
@@ -111,7 +112,7 @@ def _errors_and_spectra(errors: Floats, cases: _Cases, signature: Signature) -> 
         energy = weights @ np.square(frame.analyse(fields)).mean(axis=0).reshape(len(weights), -1)
         spectra.semilogy(np.sqrt(np.bincount(shells, energy)).clip(1e-8), label=name)
     spectra.set(xlabel="cycles over the domain", ylabel="RMS, in standard deviations")
-    spectra.legend()
+    _finish_log_plot(spectra)
     return figure
 
 
@@ -140,8 +141,15 @@ def _against_resolution(surrogate: Surrogate, cases: _Cases) -> Figure:
     plot.set_xticks(points, map(str, points))
     plot.set_xticks([], minor=True)
     plot.set(xlabel="points on the first axis", ylabel="median relative L2 difference")
-    plot.legend()
+    _finish_log_plot(plot)
     return figure
+
+
+def _finish_log_plot(plot: Axes) -> None:
+    # The usual labels of a log axis are formulas, which the page's style leaves as text.
+    plot.yaxis.set_major_formatter("{x:g}")
+    plot.yaxis.set_minor_formatter("")
+    plot.legend()
 
 
 def _label(channel: Channel) -> str:
