@@ -3,8 +3,8 @@
     python examples/handwriting.py FOLDER letters.png
 
 FOLDER holds pen trajectories from the UCI Character Trajectories set, as LETTER_N.csv with the
-columns time, vx and vy. A letter is a few strokes, each one linear mode of the pen's velocity and
-acceleration, and an automaton gives their order.
+columns time, vx and vy. A letter is a few strokes, each one linear mode of the pen's position and
+velocity, and an automaton gives their order.
 """
 
 import sys
@@ -16,34 +16,39 @@ from matplotlib.figure import Figure
 
 from reno_ros import Recording, identify, read_log
 from reno_ros.signals.cleaning import moving_steps
-from reno_ros.switched.automaton import Automaton
+from reno_ros.switched.automaton import START, Automaton
 
-STROKES = 5
+STROKES = 6
 
 
 def read_letter(path):
-    """The state is the pen's velocity and its change, without the zeros that pad the file."""
+    """Drop the zeros that pad the file. The input is how far through the letter the pen is."""
     log = read_log(path, "vx,vy")
     moving = np.flatnonzero(log.states.any(axis=1))
     log = log[moving[0] : moving[-1] + 1]
-    changes = np.diff(log.states, axis=0)
-    return Recording.from_arrays(log.times[1:], np.hstack([log.states[1:], changes]))
+    states = np.hstack([log.states.cumsum(axis=0), log.states])
+    return Recording.from_arrays(log.times, states, np.linspace(0, 1, len(log)))
 
 
 class Letter:
     def __init__(self, examples):
         self.model = identify(examples, modes=STROKES)
-        strokes = [self.model.predict(example).modes[1:] for example in examples]
+        strokes = [self.model.predict(example).modes for example in examples]
         self.automaton = Automaton.learn(strokes, whole=True)
         self.start = np.mean([example.states[0] for example in examples], axis=0)
-        self.steps = max(map(len, examples))
+        self.steps = round(np.mean([len(example) for example in examples]))
 
-    def write(self, random):
-        """Return the pen's velocities along one walk of the automaton."""
-        states = [self.start]
-        for stroke in self.automaton.sample(random, self.steps):
-            states.append(self.model.matrices[stroke] @ [*states[-1], 1])
-        return np.array(states)[:, :2]
+    def write(self):
+        """The automaton says which strokes may follow, and the guard says when."""
+        place, path = self.automaton.states[0], [self.start]
+        for progress in np.linspace(0, 1, self.steps):
+            point = np.r_[path[-1], progress, 1]
+            scores = self.model.guard[place.mode] @ point
+            stroke = max({*place.edges, place.mode} - {START}, key=scores.__getitem__)
+            if stroke != place.mode:
+                place = self.automaton.states[place.edges[stroke][0]]
+            path.append(self.model.matrices[stroke] @ point)
+        return np.array(path)[:, :2]
 
     def surprise(self, example):
         """Return the mean negative log-likelihood of a trajectory's steps under the model."""
@@ -66,12 +71,12 @@ def main(folder, picture):
             total += 1
     print(f"Recognised {right} of {total} held-out letters.")
 
-    figure, random = Figure(figsize=(12, 3.2), layout="constrained"), np.random.default_rng(0)
+    figure = Figure(figsize=(12, 3.2), layout="constrained")
     for axes, (name, letter) in zip(
         figure.subplots(2, (len(letters) + 1) // 2).flat, letters.items(), strict=False
     ):
-        axes.plot(*examples[name][-1].states[:, :2].cumsum(axis=0).T, color="0.75", linewidth=3)
-        axes.plot(*letter.write(random).cumsum(axis=0).T, linewidth=1.2)
+        axes.plot(*examples[name][-1].states[:, :2].T, color="0.75", linewidth=3)
+        axes.plot(*letter.write().T, linewidth=1.2)
         axes.set(title=name, aspect="equal", xticks=[], yticks=[], frame_on=False)
     figure.suptitle("Written by the model (blue), beside a held-out letter (grey)")
     figure.savefig(picture)

@@ -43,5 +43,7 @@ def inside(folder: PathLike, name: str) -> Path:
 
 def refuse_overwrite(output: PathLike, *inputs: PathLike) -> None:
     """Raise if writing `output` would destroy one of the files that the job reads."""
-    if any(Path(output).resolve() == Path(source).resolve() for source in inputs):
+    target, sources = Path(output).resolve(), [Path(source).resolve() for source in inputs]
+    is_in_a_bag = target.suffix in (".db3", ".mcap", ".yaml") and target.parent in sources
+    if target in sources or is_in_a_bag:
         raise RenoError(f"{output} is also an input; choose another output path")

@@ -18,7 +18,7 @@ uint8 NO_MODEL=1     # Too little data so far.
 uint8 NO_HISTORY=2   # The first sample, or the first after a gap or a jump back in time.
 uint8 UNEXPLAINED=3  # The step lies outside every mode's tolerance.
 uint8 STALE=4        # The sample is older than the one before it, or took over max_age to arrive.
-uint8 BAD_SAMPLE=5   # A chosen channel is missing, NaN or infinite.
+uint8 BAD_SAMPLE=5   # A chosen channel is missing, NaN or infinite, or all jumped to exactly zero.
 uint8 status
 
 # The filter's probability of the contact state, from 0 to 1.

@@ -22,12 +22,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Identify, save and describe the model."""
+    from reno_ros.logs.reading import log_file
     from reno_ros.switched.offline import read_logs, run_identification
 
     settings = read_settings(arguments, IdentifySettings)
-    refuse_overwrite(arguments.out, *arguments.logs)
+    files = [log_file(log) for log in arguments.logs]
+    refuse_overwrite(arguments.out, *files)
     if arguments.report:
-        refuse_overwrite(arguments.report, arguments.out, *arguments.logs)
+        refuse_overwrite(arguments.report, arguments.out, *files)
     with stages() as stage:
         stage("Reading")
         recordings = read_logs(arguments.logs, arguments.state, arguments.input)

@@ -24,10 +24,11 @@ def run(arguments: argparse.Namespace) -> Outcome:
     """Write each row's mode, contact state and predicted state."""
     import numpy as np
 
+    from reno_ros.logs.reading import log_file
     from reno_ros.logs.writing import write_table
     from reno_ros.switched.model import SwitchedModel
 
-    refuse_overwrite(arguments.out, arguments.model, arguments.log)
+    refuse_overwrite(arguments.out, arguments.model, log_file(arguments.log))
     model = SwitchedModel.load(arguments.model)
     found = model.predict(arguments.log, arguments.horizon)
     columns = [

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from rosbags import rosbag1
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
@@ -45,20 +46,22 @@ class Bag:
                 for source, received, raw in reader.messages(connections)
             )
             recording = Recording.from_samples(stream.channels, samples)
-        notes = (f"{t} has no stamps, so receive times are used" for t in stream.unstamped_topics)
-        return replace(recording, notes=tuple(sorted(notes)))
+        return replace(recording, notes=tuple(stream.notes()))
 
     @contextmanager
     def _opened(self) -> Iterator[AnyReader]:
         try:
-            with AnyReader(self._files(), default_typestore=get_typestore(Stores.LATEST)) as reader:
+            reader = AnyReader(self._files(), default_typestore=get_typestore(Stores.LATEST))
+            if not reader.is2:
+                reader.readers = [_Ros1Reader(path) for path in reader.paths]
+            with reader:
                 yield reader
         except RenoError:
             raise
         except Exception as error:  # A damaged bag fails in sqlite, struct, zstd and more.
             raise RenoError(
-                f"cannot read the bag {self._path}: {error} "
-                "If its recording was cut off, `ros2 bag reindex` or `mcap recover` may repair it."
+                f"cannot read the bag {self._path}: {str(error).rstrip('.')}. If its recording was "
+                "cut off, `mcap recover`, `ros2 bag reindex` or `rosbag reindex` may repair it."
             ) from error
 
     def _files(self) -> list[Path]:
@@ -74,6 +77,16 @@ class Bag:
             names = ", ".join(file.name for file in files[:8])
             raise RenoError(f"{self._path} holds {len(files)} bags: name one of {names}")
         return files
+
+
+class _Ros1Reader(rosbag1.Reader):
+    """Also reads bags from before 2011, when the header was `roslib/Header`."""
+
+    def open(self) -> None:
+        super().open()
+        for index, source in enumerate(self.connections):
+            text = source.msgdef.data.replace("roslib/Header", "std_msgs/Header")
+            self.connections[index] = source._replace(msgdef=source.msgdef._replace(data=text))
 
 
 def _survey(reader: AnyReader, topics: Collection[str]) -> Catalogue:

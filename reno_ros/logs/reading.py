@@ -1,5 +1,6 @@
 """Opens a log of either kind."""
 
+import os
 from pathlib import Path
 from typing import Protocol
 
@@ -23,9 +24,19 @@ class Log(Protocol):
         """Read the chosen channels."""
 
 
+def log_file(path: PathLike) -> Path:
+    """Return the log's path without any `@TYPE`."""
+    return Path(path) if Path(path).exists() else Path(os.fspath(path).rpartition("@")[0] or path)
+
+
 def open_log(path: PathLike) -> Log:
-    """Open a CSV file, a ROS 1 bag, or a ROS 2 bag's folder, `.db3` or `.mcap` file."""
-    location = Path(path)
+    """Open a CSV file, a ROS 1 bag, or a ROS 2 bag's folder, `.db3` or `.mcap` file.
+
+    The output of `ros2 topic echo --csv` needs its message type: `FILE@sensor_msgs/msg/Imu`.
+    """
+    location, message_type = log_file(path), ""
+    if location != Path(path):
+        message_type = os.fspath(path).rpartition("@")[2]
     if not location.exists():
         raise RenoError(f"{path} does not exist")
     if location.name == "metadata.yaml":
@@ -37,7 +48,7 @@ def open_log(path: PathLike) -> Log:
         return Bag(location)
     from reno_ros.logs.table import Table
 
-    return Table(location)
+    return Table(location, message_type)
 
 
 def read_log(path: PathLike, state: Patterns, input: Patterns = ()) -> Recording:

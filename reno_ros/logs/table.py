@@ -10,6 +10,7 @@ import numpy as np
 
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
+from reno_ros.logs.echo import echo_header, joint_columns, looks_like_echo
 from reno_ros.logs.time_column import TimeColumn
 from reno_ros.signals.alignment import Aligner, Sample
 from reno_ros.signals.channels import Channels, Patterns
@@ -21,7 +22,7 @@ HEADER_ROWS = 200
 # the table is an export of topics at different rates, and each row is one message.
 WHOLE_SHARE = 0.9
 
-_NUMBER = "coalesce(try_cast({0} AS DOUBLE), try_cast(replace({0}, ',', '.') AS DOUBLE))"
+_NUMBER = "coalesce(try_cast({0} AS DOUBLE), try_cast(translate({0}, ',−', '.-') AS DOUBLE))"
 _DATE = (
     "epoch(coalesce(try_cast({0} AS TIMESTAMPTZ),"
     " try_strptime({0}, ['%Y/%m/%d/%H:%M:%S.%f', '%d.%m.%Y %H:%M:%S.%f', '%d.%m.%Y %H:%M:%S'])))"
@@ -30,9 +31,9 @@ _TIME = f"coalesce({_NUMBER}, {_DATE}, epoch(try_cast({{0}} AS TIME)))"
 
 
 class Table:
-    """A text table with a header row that names a time column."""
+    """A text table whose header names a time column, or a headerless echo of `message_type`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, message_type: str = "") -> None:
         self._path = path
         database = duckdb.connect(config={"autoinstall_known_extensions": False})
         database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
@@ -47,25 +48,29 @@ class Table:
             )
             top = self._cells.limit(HEADER_ROWS).fetchall()
         rows = [[(cell or "").strip() for cell in row] for row in top]
+        if message_type:
+            rows = [echo_header(rows, message_type), *rows]
         self._header_row, self._time = self._find_header(rows)
         self._header = rows[self._header_row]
+        self._joints = joint_columns(self._header, rows[self._header_row + 1 :])
+        self._header_row -= bool(message_type)
 
     def channel_names(self) -> list[str]:
         """List the columns that hold a number, apart from the time."""
-        columns = self._columns()
-        counts = ", ".join(f"count({self._sql(_NUMBER, i)})" for i in columns.values())
+        cells = self._channel_cells()
+        counts = ", ".join(f"count({_NUMBER.format(cell)})" for cell in cells.values())
         with self._reading():
             found = self._body().aggregate(counts).fetchall()[0]
-        return [name for name, count in zip(columns, found, strict=True) if count]
+        return [name for name, count in zip(cells, found, strict=True) if count]
 
     def read(self, state: Patterns, input: Patterns) -> Recording:
         """Read the chosen columns."""
-        columns = self._columns()
-        channels = Channels.choose(state, input, columns)
+        cells = self._channel_cells()
+        channels = Channels.choose(state, input, cells)
         for name in channels.all:
             if self._header.count(name) > 1:
                 raise RenoError(f"{self._path} has more than one column named {name!r}")
-        times, values, notes = self._numbers([columns[name] for name in channels.all])
+        times, values, notes = self._numbers({name: cells[name] for name in channels.all})
         whole = ~np.isnan(values).any(axis=1)
         if not whole.size or whole.mean() >= WHOLE_SHARE or np.isnan(values).all(axis=0).any():
             states, inputs = np.split(values, [len(channels.state)], axis=1)
@@ -79,20 +84,30 @@ class Table:
             raise RenoError(f"{self._path} is empty")
         if not found:
             first = next(row for row in rows if any(row))
+            if looks_like_echo(first):
+                raise RenoError(
+                    f"{self._path} has no header. If `ros2 topic echo --csv` wrote it, name its "
+                    f"message type: {self._path}@sensor_msgs/msg/JointState"
+                )
             raise RenoError(
                 f"{self._path} has no header with a time column (time, t, stamp, timestamp, "
                 f"time_ms, …) among cells split by , ; | or tab. It starts: {first[:6]!r:.200}"
             )
         return max(found, key=lambda candidate: sum(map(bool, rows[candidate[0]])))
 
-    def _columns(self) -> dict[str, int]:
-        taken = (self._time.index, self._time.nanoseconds)
-        columns = {name: i for i, name in enumerate(self._header) if name and i not in taken}
-        if not columns:
+    def _channel_cells(self) -> dict[str, str]:
+        """Map each channel's name to the SQL of its cell."""
+        taken, columns = (self._time.index, self._time.nanoseconds), self._cells.columns
+        cells = {name: columns[i] for i, name in enumerate(self._header) if name and i not in taken}
+        for name, (joint, places) in self._joints.items():
+            wanted = duckdb.ConstantExpression(joint)
+            cases = (f"WHEN trim({columns[at]}) = {wanted} THEN {columns[i]}" for at, i in places)
+            cells[name] = f"(CASE {' '.join(cases)} END)"
+        if not cells:
             raise RenoError(f"{self._path} has no column besides the time")
-        return columns
+        return cells
 
-    def _numbers(self, indices: list[int]) -> tuple[Floats, Floats, list[str]]:
+    def _numbers(self, cells: dict[str, str]) -> tuple[Floats, Floats, list[str]]:
         """Return the times, the (rows, columns) values, and notes on the rows left out."""
         nanoseconds = self._time.nanoseconds
         last_named = max(i for i, name in enumerate(self._header) if name)
@@ -100,7 +115,7 @@ class Table:
             self._sql(_TIME, self._time.index),
             "0.0" if nanoseconds is None else self._sql(_NUMBER, nanoseconds),
             self._sql("({0} IS NOT NULL)", last_named),
-            *(self._sql(_NUMBER, index) for index in indices),
+            *(_NUMBER.format(cell) for cell in cells.values()),
         ]
         query = ", ".join(f"coalesce({s}::DOUBLE, 'nan') AS c{i}" for i, s in enumerate(selected))
         with self._reading():
@@ -110,10 +125,11 @@ class Table:
         keep = np.isfinite(times)
         undated = ~keep & ~np.isnan(values).all(axis=1)
         if undated.sum() > keep.sum():
-            self._refuse_unreadable(_TIME, self._time.index, "a time (seconds, or year-month-day)")
-        for index, column in zip(indices, values.T, strict=True):
+            index, wanted = self._time.index, "a time (seconds, or year-month-day)"
+            self._refuse_unreadable(_TIME, self._header[index], self._sql("{0}", index), wanted)
+        for (name, cell), column in zip(cells.items(), values.T, strict=True):
             if np.isnan(column[keep]).any():
-                self._refuse_unreadable(_NUMBER, index, "a number")
+                self._refuse_unreadable(_NUMBER, name, cell, "a number")
         notes = [f"{undated.sum()} rows with no time were dropped"] if undated.any() else []
         dated = np.flatnonzero(keep)
         # The last cell that such a line has may have lost digits.
@@ -122,25 +138,23 @@ class Table:
             notes.append("the last line is cut short, and was dropped")
         return times[keep], values[keep], notes
 
-    def _refuse_unreadable(self, reading: str, index: int, wanted: str) -> None:
+    def _refuse_unreadable(self, reading: str, name: str, cell: str, wanted: str) -> None:
         """Raise on a cell with digits that cannot be read. One like "NA" is merely empty."""
-        cell = self._sql("{0}", index)
-        unread = f"{self._sql(reading, index)} IS NULL AND regexp_matches({cell}, '[0-9]')"
-        if index != self._time.index:
+        unread = f"{reading.format(cell)} IS NULL AND regexp_matches({cell}, '[0-9]')"
+        if reading != _TIME:
             unread += f" AND {self._sql(_TIME, self._time.index)} IS NOT NULL"
         with self._reading():
             found = self._body().filter(unread).project(cell).limit(1).fetchall()
         if found:
             raise RenoError(
-                f"{self._path}: {found[0][0]!r:.60} in the column {self._header[index]!r} "
-                f"is not {wanted}"
+                f"{self._path}: {found[0][0]!r:.60} in the column {name!r} is not {wanted}"
             )
 
     def _body(self) -> duckdb.DuckDBPyRelation:
         return self._cells.query("cells", f"FROM cells OFFSET {self._header_row + 1}")
 
     def _sql(self, template: str, index: int) -> str:
-        # These are DuckDB's own column names, so no text from the file enters a query.
+        # These are DuckDB's own column names, so no header enters a query.
         return template.format(self._cells.columns[index])
 
     @contextmanager

@@ -15,7 +15,17 @@ _UNITS_PER_SECOND = {
     **dict.fromkeys(("ns", "nsec", "nsecs", "nanosec", "nanos", "nanoseconds"), 1e9),
 }
 # In order of preference. Names are compared in lower case, with punctuation taken out.
-_TIME_WORDS = ("time", "timestamp", "t", "stamp", "headerstamp", "datetime", "elapsed")
+# `rostopic echo -p` has both its receive time and the stamp, and a bag is read by its stamps.
+_TIME_WORDS = (
+    "fieldheaderstamp",
+    "time",
+    "timestamp",
+    "t",
+    "stamp",
+    "headerstamp",
+    "datetime",
+    "elapsed",
+)
 _TIME_WORDS += ("elapsedtime", "simtime", "rostime", "date", "")
 # Seconds since 1970 stay below this until the year 5138, so larger stamps are in a finer unit.
 _LARGEST_EPOCH = 1e11

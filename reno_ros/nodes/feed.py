@@ -55,6 +55,10 @@ class Feed:
             self._stream = None
         self._choose()
 
+    def notes(self) -> list[str]:
+        """Say what is being assumed of the messages."""
+        return self._stream.notes() if self._stream else []
+
     def problems(self) -> list[str]:
         """Say what keeps samples from coming."""
         if self._stream is None:

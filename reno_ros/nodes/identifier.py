@@ -42,6 +42,9 @@ class IdentifierSettings(NodeSettings, OnlineSettings):
     )
     input: tuple[str, ...] = setting((), "The input channels: names or globs.")
     model: str = setting("", "A model file to start from. A relative path is in model_folder.")
+    resume: bool = setting(
+        False, "Start from model.json in model_folder, where ~/save writes, if it exists."
+    )
     model_folder: str = setting(
         "", "The only folder that the save and load services use. Empty is $ROS_HOME/reno/NODE."
     )
@@ -59,7 +62,7 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         self._identifier: OnlineIdentifier | None = None
         self._feed: Feed | None = None
         self._timer: Any = None
-        self._revision = 0
+        self._revision = self._shed = 0
         self._answer, self._answered_at = msg.Mode(), 0.0
         self._modes = self.create_publisher(msg.Mode, "~/mode", QUEUE_DEPTH)
         self._models = self.create_publisher(msg.SwitchedModel, "~/model", LATCHED)
@@ -75,7 +78,9 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         default_folder = home / "reno" / self.get_fully_qualified_name().lstrip("/")
         self._folder = Path(settings.model_folder or default_folder).expanduser()
         path = self._folder / Path(settings.model).expanduser()
-        stored = SwitchedModel.load(path) if settings.model else None
+        if settings.resume and (self._folder / DEFAULT_FILE).exists():
+            path = self._folder / DEFAULT_FILE
+        stored = SwitchedModel.load(path) if path != self._folder else None
         self._patterns = tuple(
             split_patterns(",".join(p)) for p in (settings.state, settings.input)
         )
@@ -117,7 +122,14 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         for status, words in _WARNINGS.items():
             if 10 * recent[status] > recent.total():
                 health.warnings.append(f"over a tenth of the samples {words}")
+        health.notes = self._feed.notes()
+        if recent[Status.BAD_SAMPLE]:
+            shared = self._feed.subscriptions.shared_topics()
+            health.warnings += [f"samples are empty or all zero, and {topic}" for topic in shared]
         if identifier := self._identifier:
+            if identifier.counts["steps shed"] > self._shed:
+                health.warnings.append("refits cannot keep up, so the oldest steps are not learned")
+            self._shed = identifier.counts["steps shed"]
             health.values |= {"revision": identifier.revision, "frozen": identifier.frozen}
             health.values |= identifier.counts
             health.warnings += filter(None, [identifier.fault])
@@ -247,7 +259,7 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
 _WARNINGS = {
     Status.UNEXPLAINED: "fit no mode",
     Status.STALE: "are stale or out of order",
-    Status.BAD_SAMPLE: "lack a finite value",
+    Status.BAD_SAMPLE: "lack a finite value, or are all zero",
 }
 
 

@@ -27,12 +27,13 @@ class NodeSettings(Settings):
 
 @dataclass
 class Health:
-    """A node's state for `/diagnostics`. Any error or warning raises the level."""
+    """A node's state for `/diagnostics`. Errors and warnings raise its level, and notes do not."""
 
     summary: str
     values: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 N = TypeVar("N", bound=NodeSettings)
@@ -177,13 +178,14 @@ class ManagedNode(LifecycleNode, Generic[N]):
         elif not self.is_active:
             health.warnings.insert(0, f"the node is {self._state_name}")
         else:
-            self._log_new([*health.errors, *health.warnings])
+            self._log_new([*health.errors, *health.warnings, *health.notes])
         level = DiagnosticStatus.WARN if health.warnings else DiagnosticStatus.OK
         status = DiagnosticStatus(
             name=self.get_fully_qualified_name(),
             hardware_id=self.get_namespace(),
             level=DiagnosticStatus.ERROR if health.errors else level,
-            message="; ".join([*health.errors, *health.warnings]) or health.summary,
+            message="; ".join([*health.errors, *health.warnings])
+            or "; ".join([health.summary, *health.notes]),
             values=[KeyValue(key=key, value=str(value)) for key, value in health.values.items()],
         )
         message = DiagnosticArray(status=[status])

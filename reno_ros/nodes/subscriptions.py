@@ -49,6 +49,16 @@ class Subscriptions:
                 problems += self._connect(name, topic)
         self.problems = list(dict.fromkeys(problems))
 
+    def shared_topics(self) -> list[str]:
+        """Name the publishers of each topic that has more than one."""
+        found = []
+        for link in self._links.values():
+            topic = link.subscription.topic_name
+            nodes = sorted(p.node_name for p in self._node.get_publishers_info_by_topic(topic))
+            if len(nodes) > 1:
+                found.append(f"{topic} has {len(nodes)} publishers: {', '.join(nodes)}")
+        return found
+
     def close(self) -> None:
         """Unsubscribe from everything."""
         while self._links:

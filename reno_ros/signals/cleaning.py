@@ -20,6 +20,7 @@ _CAUSES = {
     RowKind.REST: "rows at rest",
     RowKind.LATE: "late rows",
     RowKind.MISSING: "rows with a missing value",
+    RowKind.ZEROED: "rows of zeros, as from a second publisher",
 }
 
 

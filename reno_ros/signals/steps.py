@@ -9,11 +9,18 @@ from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.channels import Channels
+from reno_ros.signals.rotations import Unwrapper
 
 # Drivers repeat a state while they wait for the next. One that stays the same for this long, in
 # seconds and in rows, is a claim that the robot rests, and is judged as a step with no change.
 REST_SECONDS = 0.5
 REST_ROWS = 20
+# A row of exact zeros is a second publisher's placeholder if reaching it takes this many times the
+# recent largest step, or if such a publisher has shown itself before. After this many in a row it
+# is believed, as when a simulator resets.
+ZERO_JUMP = 6.0
+_STEP_MEMORY = 0.8
+MOST_ZEROED = 20
 
 
 class RowKind(IntEnum):
@@ -25,9 +32,11 @@ class RowKind(IntEnum):
     REPEAT = 3
     LATE = 4
     MISSING = 5
+    ZEROED = 6
 
 
 _TIME, _ELAPSED, _STARTS, _RESTING, _VALUES = range(5)
+_HAS_PLACEHOLDERS = 7
 
 
 @dataclass(frozen=True)
@@ -110,16 +119,19 @@ class Stepper:
     def __init__(self, channels: Channels) -> None:
         self._state = np.zeros(len(channels.state))
         self._input_sum = np.zeros(len(channels.input))
-        self._memory = np.array([np.nan, np.nan, np.nan, 0.0, 0.0, 0.0])
+        self._largest_steps = np.zeros(len(channels.state))
+        self._memory = np.array([np.nan, np.nan, np.nan, 0.0, 0.0, 0.0, 0.0, 0.0])
+        self._unwrap = Unwrapper(channels.state)
 
     def push(self, times: Floats, states: Floats, applied: Floats) -> tuple[Ints, Steps]:
         """Return each row's `RowKind`, and the steps that the rows complete."""
         kinds, table = _step_rows(
             np.ascontiguousarray(times),
-            np.ascontiguousarray(states),
+            self._unwrap(np.ascontiguousarray(states)),
             np.ascontiguousarray(applied),
             self._state,
             self._input_sum,
+            self._largest_steps,
             self._memory,
         )
         return kinds, Steps(table, len(self._state))
@@ -127,32 +139,49 @@ class Stepper:
 
 @njit(cache=True)
 def _step_rows(
-    times: Floats, states: Floats, applied: Floats, state: Floats, input_sum: Floats, memory: Floats
+    times: Floats,
+    states: Floats,
+    applied: Floats,
+    state: Floats,
+    input_sum: Floats,
+    largest_steps: Floats,
+    memory: Floats,
 ) -> tuple[Ints, Floats]:
     state_time, newest_time, late_time = memory[0], memory[1], memory[2]
-    input_count, repeats, continues = memory[3], memory[4], memory[5]
+    input_count, repeats, continues, zeroed = memory[3], memory[4], memory[5], memory[6]
     width, inputs = len(state), len(input_sum)
     kinds = np.empty(len(times), np.int64)
     table = np.empty((len(times), _VALUES + 2 * width + inputs))
     count = 0
     for row in range(len(times)):
         time = times[row]
-        # The input that follows a late row is that row's, and is as old.
-        if np.isnan(late_time) and _is_finite(applied[row]):
+        # The input that follows a late or zeroed row is that row's, and is as wrong.
+        if np.isnan(late_time) and not zeroed and _is_finite(applied[row]):
             for column in range(inputs):
                 input_sum[column] += applied[row, column]
             input_count += 1
-        is_same = True
+        is_same, is_zero, was_zero, is_far = True, True, True, False
         for column in range(width):
             is_same &= states[row, column] == state[column]
+            is_zero &= states[row, column] == 0
+            was_zero &= state[column] == 0
+            is_far |= abs(state[column]) > ZERO_JUMP * largest_steps[column]
 
         if not (np.isfinite(time) and _is_finite(states[row])):
             kinds[row] = RowKind.MISSING
             continue
+        is_far = (is_far or memory[_HAS_PLACEHOLDERS] > 0) and not was_zero
+        if is_zero and is_far and zeroed < MOST_ZEROED:
+            kinds[row], zeroed = RowKind.ZEROED, zeroed + 1
+            continue
+        # Neither a believed jump to zero, nor one from a first row of zeros, is dynamics.
+        has_jumped = (is_zero and is_far) or (was_zero and not is_zero and continues == 0)
+        if zeroed:
+            memory[_HAS_PLACEHOLDERS], zeroed = not is_zero, 0.0
         if time < newest_time and not time >= late_time:
             kinds[row], late_time = RowKind.LATE, time
             continue
-        if not time >= newest_time:
+        if has_jumped or not time >= newest_time:
             kind = RowKind.START
         elif input_count == 0:
             kind = RowKind.MISSING
@@ -174,6 +203,8 @@ def _step_rows(
             for column in range(width):
                 step[_VALUES + column] = states[row, column]
                 step[_VALUES + width + column] = state[column]
+                size = abs(states[row, column] - state[column])
+                largest_steps[column] = max(_STEP_MEMORY * largest_steps[column], size)
             for column in range(inputs):
                 step[_VALUES + 2 * width + column] = input_sum[column] / input_count
         newest_time, late_time = time, np.nan
@@ -187,7 +218,7 @@ def _step_rows(
             for column in range(inputs):
                 input_sum[column] = 0.0
     memory[0], memory[1], memory[2] = state_time, newest_time, late_time
-    memory[3], memory[4], memory[5] = input_count, repeats, continues
+    memory[3], memory[4], memory[5], memory[6] = input_count, repeats, continues, zeroed
     return kinds, table[:count]
 
 

@@ -1,5 +1,6 @@
 """From messages to samples: the one path that bags and live topics both take."""
 
+import math
 from typing import Any
 
 from reno_ros.signals.alignment import Aligner, Sample
@@ -41,7 +42,8 @@ class SampleStream:
 
     def __init__(self, channels: Channels, catalogue: Catalogue) -> None:
         self.channels = channels
-        self.unstamped_topics: set[str] = set()
+        self._unstamped: set[str] = set()
+        self._emptied: set[str] = set()
         self._aligner = Aligner(len(channels.state), len(channels.input))
         self._getters: dict[str, list[tuple[int, Getter]]] = {}
         for index, name in enumerate(channels.all):
@@ -59,8 +61,21 @@ class SampleStream:
         values = [(i, value) for i, get in getters if (value := get(message)) is not None]
         stamp = stamp_of(message)
         if stamp is None and values and values[0][0] < len(self.channels.state):
-            self.unstamped_topics.add(topic)
-        return self._aligner.push(values, stamp, received)
+            self._unstamped.add(topic)
+        sample = self._aligner.push(values, stamp, received)
+        if sample and math.isnan(sample.state[0]):
+            self._emptied.update(self.channels.all[i] for i, value in values if math.isnan(value))
+        return sample
+
+    def notes(self) -> list[str]:
+        """Say what has been assumed of the messages so far."""
+        notes = [f"{t} has no stamps, so receive times are used" for t in sorted(self._unstamped)]
+        if self._emptied:
+            notes.append(
+                f"some messages leave {', '.join(sorted(self._emptied))} empty, as a second "
+                "publisher of the same joints does, and are not used"
+            )
+        return notes
 
     def silent_since(self, moment: float) -> list[str]:
         """List the channels with no finite value received since then."""

@@ -89,8 +89,9 @@ class Automaton:
         lines = []
         for number, state in enumerate(self.states):
             own = f"mode {state.mode} for {state.dwell:.3g} steps" if number else "start"
-            ways = [f"state {target} ({count}×)" for target, count in state.edges.values()]
-            ways += [f"end ({state.ends}×)"] * (state.ends > 0)
+            exits = max(state.ends + sum(count for _, count in state.edges.values()), 1)
+            ways = [f"state {to} ({count / exits:.0%})" for to, count in state.edges.values()]
+            ways += [f"end ({state.ends / exits:.0%})"] * (state.ends > 0)
             lines.append(f"state {number}: {own} → {', '.join(ways) or 'nothing seen'}")
         return "\n".join(lines)
 

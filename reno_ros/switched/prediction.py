@@ -10,6 +10,7 @@ from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
 from reno_ros.logs.reading import read_log
 from reno_ros.signals.recording import Recording
+from reno_ros.signals.rotations import wrapped_like
 from reno_ros.signals.steps import RowKind, Steps
 from reno_ros.signals.timing import GAP_STEPS
 from reno_ros.switched.model import SwitchedModel
@@ -52,6 +53,8 @@ def predict(model: SwitchedModel, log: Recording | PathLike, horizon: int) -> Pr
     tracker = Tracker(model.channels, model)
     answers, kinds, steps = tracker.push(recording.times, recording.states, recording.applied)
     states = _states(model, kinds, steps, answers.modes, horizon)
+    measured = states[:, : recording.states.shape[1]]
+    measured[:] = wrapped_like(measured, recording.states, model.channels.state)
     valid = answers.statuses == Status.OK
     return Prediction(recording.times, answers.modes, answers.contacts, valid, states)
 

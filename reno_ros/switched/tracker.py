@@ -72,7 +72,7 @@ class Tracker:
         kinds, steps = self._stepper.push(times, states, applied)
         if self.model is None:
             guesses = np.full(len(kinds), NO_MODE)
-            statuses = np.where(kinds == RowKind.MISSING, Status.BAD_SAMPLE, Status.NO_MODEL)
+            statuses = np.where(kinds >= RowKind.MISSING, Status.BAD_SAMPLE, Status.NO_MODEL)
             answers = Answers(guesses, guesses, statuses, np.zeros(len(kinds)))
         else:
             answers = self._answers(self.model, kinds, steps)
@@ -138,7 +138,7 @@ def _answer_rows(
         statuses[row] = status
         if kind == RowKind.LATE:
             statuses[row] = Status.STALE.value
-        elif kind == RowKind.MISSING:
+        elif kind >= RowKind.MISSING:
             statuses[row] = Status.BAD_SAMPLE.value
     last[0], last[1], last[2], last[3] = mode, contact, status, probability
     return modes, contacts, statuses, probabilities

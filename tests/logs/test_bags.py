@@ -1,53 +1,73 @@
 import numpy as np
 import pytest
-from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from bags import joint_state, write_bag
 from systems import INPUT, STATE, cart
 
 from reno_ros import RenoError, read_log
 
-TYPE = "sensor_msgs/msg/JointState"
 RECORDING = cart(50).recording
 
 
-def write_bag(path, storage):
-    """Write the cart beside another joint, in an order that changes."""
-    is_ros1 = storage == "ros1"
-    store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_JAZZY)
-    types, serialise = store.types, store.serialize_ros1 if is_ros1 else store.serialize_cdr
-    if is_ros1:
-        writer = rosbag1.Writer(path)
-    else:
-        writer = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[storage])
-    with writer:
-        connection = writer.add_connection("/joint_states", TYPE, typestore=store)
-        for row, values in enumerate(np.hstack([RECORDING.states, RECORDING.inputs])):
-            stamp, order = 10**9 + row * 5_000_000, slice(None, None, (-1) ** row)
-            time = types["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9))
-            header = types["std_msgs/msg/Header"](*[row] * is_ros1, time, "")
-            fields = (np.array([value, 9.0])[order].copy() for value in values)
-            writer.write(
-                connection,
-                stamp,
-                serialise(types[TYPE](header, ["cart", "x"][order], *fields), TYPE),
-            )
-    return path
+def messages():
+    """The cart beside another joint, in an order that changes."""
+    for row, values in enumerate(np.hstack([RECORDING.states, RECORDING.inputs])):
+        joints, time = (
+            dict([("cart", values), ("x", [9, 9, 9])][:: (-1) ** row]),
+            1 + RECORDING.times[row],
+        )
+        yield "/joint_states", time, lambda types, t=time, j=joints: joint_state(types, t, j)
+
+
+def assert_is_the_recording(path):
+    found = read_log(path, STATE, INPUT)
+    np.testing.assert_array_equal(found.states, RECORDING.states)
+    np.testing.assert_array_equal(found.inputs[:-1], RECORDING.inputs[:-1])
+    np.testing.assert_allclose(found.times, 1 + RECORDING.times)
+
+
+@pytest.mark.parametrize(
+    ("storage", "compression"),
+    [
+        *(("ros1", compression) for compression in (None, "BZ2", "LZ4")),
+        *(("SQLITE3", compression) for compression in (None, "FILE", "MESSAGE")),
+        *(("MCAP", compression) for compression in (None, "STORAGE")),
+    ],
+)
+def test_each_kind_of_bag_gives_the_same_recording(tmp_path, storage, compression):
+    path = tmp_path / ("a.bag" if storage == "ros1" else "a")
+    assert_is_the_recording(write_bag(path, messages(), storage, compression))
+    assert_is_the_recording(tmp_path)
+
+
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])
+def test_a_split_bag_with_no_metadata(tmp_path, storage):
+    (tmp_path / "split").mkdir()
+    for part in range(12):
+        own = list(messages())[4 * part : 4 * part + 4 if part < 11 else None]
+        (file,) = write_bag(tmp_path / f"run_{part}", own, storage).glob("run_*")
+        file.rename(tmp_path / "split" / file.name)
+    assert_is_the_recording(tmp_path / "split")
+
+
+def test_a_custom_message_type(tmp_path):
+    custom = {"rig/msg/Load": "float32[] cells\nint32 count"}
+    loads = [
+        ("/load", t, lambda types, t=t: types["rig/msg/Load"](np.float32([0, t]), 7))
+        for t in (1, 2)
+    ]
+    found = read_log(write_bag(tmp_path / "a", loads, custom=custom), "/load/cells[1],/load/count")
+    assert found.states.tolist() == [[1, 7], [2, 7]]
 
 
 @pytest.mark.parametrize(("name", "storage"), [("a.bag", "ros1"), ("a", "SQLITE3"), ("a", "MCAP")])
-def test_each_kind_of_bag_gives_the_same_recording(tmp_path, name, storage):
-    write_bag(tmp_path / name, storage)
-    for path in (tmp_path / name, tmp_path):
-        found = read_log(path, STATE, INPUT)
-        np.testing.assert_array_equal(found.states, RECORDING.states)
-        np.testing.assert_array_equal(found.inputs[:-1], RECORDING.inputs[:-1])
-        np.testing.assert_allclose(found.times, 1 + RECORDING.times)
-
-
-def test_a_damaged_bag_names_the_repair(tmp_path):
-    (tmp_path / "cut.mcap").write_bytes(b"\x89MCAP0\r\n")
-    with pytest.raises(RenoError, match="mcap recover"):
-        read_log(tmp_path / "cut.mcap", STATE)
+def test_a_bag_that_was_cut_off_names_the_repair(tmp_path, name, storage):
+    write_bag(tmp_path / name, messages(), storage)
+    file = max(
+        (path for path in tmp_path.rglob("a*") if path.is_file()), key=lambda p: p.stat().st_size
+    )
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    with pytest.raises(RenoError, match="may repair it"):
+        read_log(tmp_path / name, STATE)
 
 
 def test_the_turtlebot_gives_one_contact_state(reno, recordings, tmp_path):

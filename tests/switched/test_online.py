@@ -89,6 +89,7 @@ def test_the_tree_repairs_a_model_that_new_samples_broke(cart_model):
     identifier = inline(model=cart_model, tolerance=[1e-4, 4e-3])
     for recording in gently_then_hard():
         feed(identifier, recording)
+        identifier.poll()
     assert identifier.counts["tree repairs"] > 0 and identifier.counts["tree centres"] > 0
     assert identifier.counts["proposals"] == 0
     assert identifier.model.certificate.verdict == "yes"
