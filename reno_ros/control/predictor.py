@@ -48,3 +48,9 @@ class Predictor:
         (fresh,), (mode,) = successor.rollout(state, applied[None])
         successor._dynamics[mode, :, -1] += expected - fresh
         return successor
+
+
+def compile_rollout() -> None:
+    """Compile the rollout now, or load it from numba's cache, so that no command waits for it."""
+    matrix, row, first = np.ones((1, 1, 3)), np.ones((1, 1)), np.zeros(1, np.int64)
+    roll(matrix, matrix, row, first, row, row[0], np.array([[0, 1]]))

@@ -34,7 +34,9 @@ class Reference:
         if not np.isfinite(self.times).all() or (steps <= 0).any():
             raise RenoError("the reference's times must increase")
         self.positions = points = self._table("position", positions)
-        slopes = None if velocities is None else self._table("velocity", velocities)
+        self.velocities = slopes = (
+            None if velocities is None else self._table("velocity", velocities)
+        )
         if len(points) == 1:
             self._curve = PPoly(points[None], [0.0, 1.0])
         elif slopes is None:

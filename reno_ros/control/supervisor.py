@@ -106,7 +106,7 @@ class Supervisor:
         if not any(self.settings.excitation):
             raise RenoError("excitation is not set")
         self._require_state()
-        self._excited_until = self._clock() + self.settings.excitation_seconds
+        self._excited_until = self.history.time + self.settings.excitation_seconds
         self._begin(Phase.EXCITING)
 
     def disable(self) -> None:
@@ -220,7 +220,7 @@ class Supervisor:
             self._held = None
         elif self.phase is Phase.TRACKING and self._is_model_silent():
             self._fall_back(self._silence)
-        elif self.phase is Phase.EXCITING and self._clock() > self._excited_until:
+        elif self.phase is Phase.EXCITING and self.history.time > self._excited_until:
             self._fall_back("the excitation is over", is_fault=False)
 
     def _require_state(self) -> None:

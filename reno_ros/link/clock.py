@@ -23,12 +23,13 @@ class DeviceClock:
     """Stamps follow the quickest arrivals, since a link delays samples but never hastens one.
 
     So a stamp is late by the link's least delay, is free of its jitter, and never lies after its
-    arrival. `tick` is the counter's unit in seconds.
+    arrival. `tick` is the counter's unit in seconds, and `unwrapped` its last value in seconds.
     """
 
     def __init__(self, tick: float = 1e-6) -> None:
         self._tick = tick
         self._count: int | None = None
+        self.unwrapped = 0.0
         self.restarts = 0
         self._begin(0.0)
 
@@ -36,6 +37,8 @@ class DeviceClock:
         """Return the host's time at the counter's value `count`, which arrived at `received`."""
         last, self._count = self._count, count
         elapsed = (count - (last or 0)) % TIME_WRAP * self._tick
+        goes_on = last is not None and elapsed < self._tick * TIME_WRAP / 2
+        self.unwrapped = self.unwrapped + elapsed if goes_on else count * self._tick
         arrival = received - self._origin
         # A counter that went back looks like one that went far ahead.
         has_jumped = self._stamp + elapsed > arrival + _LONGEST_LAG

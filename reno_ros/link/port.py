@@ -73,7 +73,7 @@ class Port:
         with self._lock:
             return self._counts.copy()
 
-    def send(self, stamp: float, values: Sequence[float]) -> None:
+    def send(self, stamp: float | None, values: Sequence[float]) -> None:
         """Send a command now, or raise a `RenoError`. None is ever kept for later."""
         with self._lock:
             if self._session is None:

@@ -1,7 +1,10 @@
 """The host's side of one connection: bytes become stamped states, and commands become bytes."""
 
+import math
+from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from reno_ros.errors import RenoError
@@ -25,52 +28,79 @@ _ROUNDING = 2e-6
 
 
 class State(NamedTuple):
-    """One sample, stamped in the host's seconds."""
+    """One sample, stamped in seconds."""
 
     stamp: float
     values: tuple[float, ...]
 
 
-class Session:
-    """Nothing outlives a connection, so no command can be carried over to the next.
+@dataclass(frozen=True)
+class Terms:
+    """A state has `width` values, and a command acts for `lifetime` seconds from its state.
 
-    A state has `width` values. A command may act for `lifetime` seconds from the state that it
-    answers. `counts` is added to. This base class holds the rules that both formats share.
+    Stamps are the host's time, unless `keeps_device_time`.
     """
 
-    def __init__(self, width: int, lifetime: float, counts: Counter[str], tick: float) -> None:
-        self._width, self._lifetime, self._counts = width, lifetime, counts
-        self._recent: deque[tuple[float, int]] = deque(maxlen=_REMEMBERED)
+    width: int
+    lifetime: float
+    keeps_device_time: bool = False
+
+
+class _Seen(NamedTuple):
+    stamp: float
+    host_time: float
+    device_time: int
+
+
+class Session(ABC):
+    """The rules of both formats. Nothing outlives a connection, so no command is carried over.
+
+    `counts` is added to, and `fault` says what is wrong with what arrives.
+    """
+
+    def __init__(self, terms: Terms, counts: Counter[str], tick: float) -> None:
+        self._terms, self._counts = terms, counts
+        self._recent: deque[_Seen] = deque(maxlen=_REMEMBERED)
         self._answered = 0.0
-        self.clock = DeviceClock(tick)
+        self._clock = DeviceClock(tick)
         self.fault = ""
 
+    @abstractmethod
     def receive(self, data: bytes, now: float) -> list[State]:
         """Take bytes that arrived at `now`, and return the states that they complete."""
-        raise NotImplementedError
 
-    def command(self, stamp: float, values: Sequence[float], now: float) -> bytes:
-        """Encode the answer to the newest state at `stamp`. Raise if that is an old one."""
-        earlier = (state for state in reversed(self._recent) if state[0] <= stamp + _ROUNDING)
-        sampled, device_time = next(earlier, (0.0, -1))
-        if device_time < 0 or now - sampled > self._lifetime:
+    def command(self, stamp: float | None, values: Sequence[float], now: float) -> bytes:
+        """Encode the answer to the newest state at `stamp`, or to the very newest.
+
+        Raise if that is an old one.
+        """
+        limit = math.inf if stamp is None else stamp + _ROUNDING
+        seen = next((seen for seen in reversed(self._recent) if seen.stamp <= limit), None)
+        if seen is None or now - seen.host_time > self._terms.lifetime:
             raise RenoError("it answers no state of the last command_timeout seconds")
-        if sampled < self._answered:
+        if seen.stamp < self._answered:
             raise RenoError("a newer one has been sent")
-        self._answered = sampled
-        return self._encode(device_time, tuple(values))
+        self._answered = seen.stamp
+        return self._encode(seen.device_time, tuple(values))
 
+    @abstractmethod
     def _encode(self, device_time: int, values: tuple[float, ...]) -> bytes:
-        raise NotImplementedError
+        """Return a command's bytes."""
 
     def _state(self, device_time: int | None, values: tuple[float, ...], now: float) -> State:
-        restarts = self.clock.restarts
-        stamp = now if device_time is None else self.clock.stamp(device_time, now)
-        if self.clock.restarts != restarts or stamp < self._answered:
+        clock, stamp, host_time = self._clock, now, now
+        restarts, has_restarted = clock.restarts, False
+        if device_time is not None and self._terms.keeps_device_time:
+            clock.stamp(device_time, now)
+            stamp = clock.unwrapped
+        elif device_time is not None:
+            stamp = host_time = clock.stamp(device_time, now)
+            has_restarted = clock.restarts != restarts
+        if has_restarted or (self._recent and stamp < self._recent[-1].stamp):
             self._counts["clock restarts"] += 1
             self._recent.clear()
             self._answered = 0.0
-        self._recent.append((stamp, device_time or 0))
+        self._recent.append(_Seen(stamp, host_time, device_time or 0))
         self._counts["states"] += 1
         return State(stamp, values)
 
@@ -78,18 +108,19 @@ class Session:
 class BinarySession(Session):
     """Framed and checksummed."""
 
-    def __init__(self, width: int, lifetime: float, counts: Counter[str]) -> None:
-        super().__init__(width, lifetime, counts, CSV_TICKS["micros"])
+    def __init__(self, terms: Terms, counts: Counter[str]) -> None:
+        super().__init__(terms, counts, CSV_TICKS["micros"])
         self._parser, self._sequence = FrameParser(), 0
         self._last: Frame | None = None
 
     def receive(self, data: bytes, now: float) -> list[State]:
         states = []
         for frame in self._parser.feed(data):
+            count, width = len(frame.values), self._terms.width
             if frame.kind != Kind.STATE:
                 self.fault = "the port echoes commands"
-            elif len(frame.values) != self._width:
-                self.fault = f"the device sends {len(frame.values)} values, not {self._width}"
+            elif count != width:
+                self.fault = f"the device sends {count} values, not {width}"
             elif self._follow(frame):
                 self.fault = ""
                 states.append(self._state(frame.time, frame.values, now))
@@ -116,22 +147,22 @@ class BinarySession(Session):
 
     def _encode(self, device_time: int, values: tuple[float, ...]) -> bytes:
         self._sequence += 1
-        span = round(self._lifetime * 1e6)
+        span = round(self._terms.lifetime * 1e6)
         return encode(Frame(Kind.COMMAND, self._sequence, device_time, span, values))
 
 
 class CsvSession(Session):
     """Plain lines. Unless `time_unit` is "none", a line starts with the device's time in it."""
 
-    def __init__(self, width: int, lifetime: float, counts: Counter[str], time_unit: str) -> None:
-        super().__init__(width, lifetime, counts, CSV_TICKS[time_unit])
+    def __init__(self, terms: Terms, counts: Counter[str], time_unit: str) -> None:
+        super().__init__(terms, counts, CSV_TICKS[time_unit])
         self._time_columns = int(time_unit != "none")
-        self._parser = LineParser(width + self._time_columns)
+        self._parser = LineParser(terms.width + self._time_columns)
 
     def receive(self, data: bytes, now: float) -> list[State]:
         rows, skip = self._parser.feed(data), self._time_columns
         if rows or self._parser.damaged:
-            self.fault = "" if rows else f"a line is not {self._width + skip} finite numbers"
+            self.fault = "" if rows else f"a line is not {self._terms.width + skip} finite numbers"
         self._counts["damaged frames"] += self._parser.damaged
         self._parser.damaged = 0
         return [

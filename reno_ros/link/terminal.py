@@ -1,6 +1,7 @@
 """The device's end of a pseudo-terminal, which a host opens as it would a serial port."""
 
 import os
+import select
 import tty
 from contextlib import suppress
 from pathlib import Path
@@ -30,8 +31,10 @@ class PseudoTerminal:
             self.close()
             raise RenoError(f"cannot make the port {path}: {error.strerror}") from None
 
-    def read(self) -> bytes:
-        """Return what has arrived, without waiting."""
+    def read(self, timeout: float = 0.0) -> bytes:
+        """Return what has arrived, waiting at most this many seconds for it."""
+        if timeout:
+            select.select([self._device], [], [], timeout)
         try:
             return os.read(self._device, _LARGEST_READ)
         except BlockingIOError:

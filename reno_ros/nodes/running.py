@@ -14,7 +14,10 @@ from threadpoolctl import threadpool_limits
 from reno_ros.nodes.managed import ManagedNode
 
 
-def run(make_node: Callable[[], ManagedNode[Any]]) -> None:
+def run(
+    make_node: Callable[[], ManagedNode[Any]],
+    make_executor: Callable[[], SingleThreadedExecutor] = SingleThreadedExecutor,
+) -> None:
     """Run a node until SIGINT or SIGTERM. The callback under way finishes first."""
     stopping = False
 
@@ -33,7 +36,7 @@ def run(make_node: Callable[[], ManagedNode[Any]]) -> None:
     except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
         raise SystemExit(f"bad ROS arguments: {error}") from None
     node = make_node()
-    executor = SingleThreadedExecutor()
+    executor = make_executor()
     executor.add_node(node)
     try:
         node.start()

@@ -1,20 +1,34 @@
-"""The `sim_robot` node: a MuJoCo robot under its own controller, published in real time."""
+"""The `sim_robot` node: a MuJoCo robot in real time, on topics or behind a pseudo-terminal."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
+from std_srvs.srv import SetBool
 
 from reno_interfaces.msg import Mode
+from reno_ros.errors import RenoError
+from reno_ros.link.faults import FaultyLine
+from reno_ros.link.frames import TIME_WRAP, Frame, FrameParser, Kind, encode
+from reno_ros.link.lockstep import Lockstep
+from reno_ros.link.terminal import PseudoTerminal
+from reno_ros.link.watchdog import Watchdog
+from reno_ros.nodes import commands
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.running import run
+from reno_ros.nodes.services import serve
+from reno_ros.nodes.stream_executor import StreamExecutor
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
+from reno_ros.physics.padded_finger import PADDED_FINGER
 from reno_ros.physics.plants import PLANTS
-from reno_ros.physics.simulation import Simulation
+from reno_ros.physics.simulation import Reading, Simulation
 from reno_ros.settings import setting
 
-# After a longer stall, in seconds, the robot goes on from now instead of catching up.
+ROBOTS = {**PLANTS, "padded_finger": PADDED_FINGER}
+# After a longer stall, in seconds, a self-driven robot goes on from now instead of catching up.
 _LONGEST_STALL = 0.25
 
 
@@ -22,62 +36,194 @@ _LONGEST_STALL = 0.25
 class SimRobotSettings(NodeSettings):
     """The simulated robot's parameters."""
 
-    plant: str = setting("finger", "Which robot to simulate.", choices=tuple(PLANTS))
+    plant: str = setting("finger", "Which robot to simulate.", choices=tuple(ROBOTS))
     rate: float = setting(500.0, "Samples a second.", low=50, high=2000)
-    seed: int = setting(0, "The seed of the sensor noise and the dither.", low=0)
+    seed: int = setting(0, "The seed of the sensor noise, the dither and the dropouts.", low=0)
+    drive: str = setting(
+        "self",
+        "What moves it: its own controller, joint_commands, or a serial_bridge on port.",
+        choices=("self", "topics", "serial"),
+    )
+    port: str = setting("", "With drive serial, the path that becomes its serial port.")
+    command_timeout: float = setting(
+        0.1, "With drive topics, the seconds that a command lasts.", low=1e-3, high=60
+    )
+    safe_stiffness: float = setting(0.4, "How it holds its pose while no command is alive.", low=0)
+    safe_damping: float = setting(0.003, "Effort per velocity while no command is alive.", low=0)
+    noise: float = setting(1.0, "The sensors' noise, in units of 1e-5 rad and 1e-3 rad/s.", low=0)
+    delay: float = setting(0.0, "The seconds by which states come late.", low=0, high=10)
+    dropouts: float = setting(0.0, "The share of states that are lost.", low=0, high=1)
+    lockstep: float = setting(
+        0.0,
+        "Wait up to this many seconds for each command, and stamp with simulated time. "
+        "0 is real time.",
+        low=0,
+        high=10,
+    )
 
 
 class SimRobotNode(ManagedNode[SimRobotSettings]):
-    """Publishes `joint_states`, and the simulator's own contact state on `~/true_mode`."""
+    """Gives its joints' states, and the simulator's own contact state on `~/true_mode`.
+
+    A command acts from the next sample on, and each state holds the efforts that act from then.
+    """
 
     def __init__(self) -> None:
         super().__init__("sim_robot", SimRobotSettings)
         self._timer: Any = None
-        self._states = self.create_publisher(JointState, "joint_states", QUEUE_DEPTH)
+        self._subscription: Any = None
+        self._states: Any = None
+        self._terminal: PseudoTerminal | None = None
         self._truths = self.create_publisher(Mode, "~/true_mode", QUEUE_DEPTH)
+        serve(self, SetBool, "unplug", self._unplug)
+        serve(self, SetBool, "freeze", self._freeze)
 
     def configure(self) -> None:
-        settings, plant = self.settings, PLANTS[self.settings.plant]
-        self._simulation = Simulation(plant, settings.rate, settings.seed)
-        self._motors = [self._simulation.joints.index(joint) for joint in plant.motors]
-        self._due, self._samples = 0, 0
-        self._timer = self.create_timer(self._simulation.dt, self._catch_up)
+        settings, self._plant = self.settings, ROBOTS[self.settings.plant]
+        self._simulation = Simulation(self._plant, settings.rate, settings.seed, settings.noise)
+        delay = round(settings.delay * settings.rate)
+        self._line = FaultyLine[Any](delay, settings.dropouts, settings.seed)
+        self._watchdog, self._parser = Watchdog(len(self._plant.motors)), FrameParser()
+        self._period, self._due, self._counts = round(1e9 / settings.rate), 0, Counter(samples=0)
+        self._is_frozen = self._is_unplugged = self._is_overdue = False
+        self._lockstep, self._held = Lockstep(settings.lockstep), np.zeros(0)
+        if settings.lockstep and (delay or settings.dropouts or settings.drive == "self"):
+            raise RenoError("lockstep needs commands, and a line with no delay and no dropouts")
+        if settings.drive == "serial":
+            if not settings.port:
+                raise RenoError("drive is serial, but port is empty")
+            self._terminal = PseudoTerminal(settings.port)
+        else:
+            self._states = self.create_publisher(JointState, "joint_states", QUEUE_DEPTH)
+        if settings.drive == "topics":
+            self._subscription = self.create_subscription(
+                JointState, commands.TOPIC, self._on_command, commands.NEWEST_ONLY
+            )
+        tick = self._catch_up if settings.drive == "self" else self._obey
+        self._timer = self.create_timer(self._simulation.dt, tick)
 
     def cleanup(self) -> None:
         if self._timer:
             self.destroy_timer(self._timer)
-        self._timer = None
+        if self._subscription:
+            self.destroy_subscription(self._subscription)
+        if self._states:
+            self.destroy_publisher(self._states)
+        if self._terminal:
+            self._terminal.close()
+        self._timer = self._subscription = self._states = self._terminal = None
 
     def health(self) -> Health:
-        return Health(f"simulating the {self.settings.plant}", {"samples": self._samples})
+        return Health(f"simulating the {self.settings.plant}", dict(self._counts))
 
     def _catch_up(self) -> None:
         now = self.get_clock().now().nanoseconds
         if abs(now - self._due) > _LONGEST_STALL * 1e9:
             self._due = now
         while self.is_active and self._due <= now:
-            self._publish(Time(nanoseconds=self._due).to_msg())
-            self._due += round(self._simulation.dt * 1e9)
+            self._send(self._simulation.step())
+            self._due += self._period
 
-    def _publish(self, stamp: Any) -> None:
-        reading, joints = self._simulation.step(), self._simulation.joints
-        efforts = dict(zip(self._motors, reading.efforts.tolist(), strict=True))
-        state = JointState(
-            name=joints,
-            position=reading.positions.tolist(),
-            velocity=reading.velocities.tolist(),
-            effort=[efforts.get(index, 0.0) for index in range(len(joints))],
-        )
+    def _obey(self) -> None:
+        """Take one step. Catching up after a stall would leave a controller no time to answer."""
+        if not self.is_active:
+            return
+        self._read_port(0.0)
+        while self._terminal and (wait := self._lockstep.seconds_to_wait()):
+            self._read_port(wait)
+        self._is_overdue = bool(self._lockstep.seconds_to_wait())
+        if self._is_overdue:
+            return
+        if self.settings.lockstep:
+            self._due += self._period
+        else:
+            left = self._timer.time_until_next_call() % self._period
+            self._due = self.get_clock().now().nanoseconds + left - self._period
+        simulation = self._simulation
+        positions, velocities = simulation.sense()
+        command = self._watchdog.in_force(self._micros)[0]
+        if command or not self._held.size:
+            self._held = positions
+        if command:
+            efforts = np.array(command)
+        else:
+            spring = self.settings.safe_stiffness * (self._held - positions)
+            efforts = (spring - self.settings.safe_damping * velocities)[simulation.motors]
+        self._send(Reading(positions, velocities, efforts, simulation.contact))
+        simulation.apply(efforts)
+
+    @property
+    def _micros(self) -> int:
+        return self._due // 1000 % TIME_WRAP
+
+    def _on_command(self, command: JointState) -> None:
+        if self._is_unplugged:
+            return
+        try:
+            efforts = commands.efforts_of(command, self._plant.motors)
+        except RenoError:
+            self._counts["commands refused"] += 1
+            return
+        stamp = Time.from_msg(command.header.stamp).nanoseconds
+        # Half a microsecond undoes what a stamp loses on its way through a float.
+        answered = min(stamp + 500 if stamp else self._due, self._due)
+        lifetime = round(1e6 * self.settings.command_timeout)
+        self._take(Frame(Kind.COMMAND, 0, answered // 1000 % TIME_WRAP, lifetime, efforts))
+        if self._is_overdue:
+            self._obey()
+
+    def _read_port(self, timeout: float) -> None:
+        for frame in self._parser.feed(self._terminal.read(timeout)) if self._terminal else ():
+            self._take(frame)
+
+    def _take(self, command: Frame) -> None:
+        self._watchdog.offer(command, self._micros)
+        self._lockstep.heard(command.time)
+
+    def _send(self, reading: Reading) -> None:
+        simulation, stamp = self._simulation, Time(nanoseconds=self._due).to_msg()
+        efforts = np.zeros(len(simulation.joints))
+        efforts[simulation.motors] = reading.efforts
+        positions, velocities = reading.positions.tolist(), reading.velocities.tolist()
+        state: Any
+        if self._states:
+            state = JointState(
+                name=simulation.joints,
+                position=positions,
+                velocity=velocities,
+                effort=efforts.tolist(),
+            )
+            state.header.stamp = stamp
+        else:
+            age = self._watchdog.in_force(self._micros)[1]
+            values = (*positions, *velocities, *efforts)
+            state = encode(Frame(Kind.STATE, self._counts["samples"], self._micros, age, values))
+        state = self._line.tick(state)
+        if state is not None and not (self._is_frozen or self._is_unplugged):
+            (self._terminal.write if self._terminal else self._states.publish)(state)
+            self._lockstep.sampled(self._micros)
         truth = Mode(mode=reading.contact, contact=reading.contact, valid=True, probability=1.0)
-        state.header.stamp = truth.header.stamp = stamp
-        self._states.publish(state)
+        truth.header.stamp = stamp
         self._truths.publish(truth)
-        self._samples += 1
+        self._counts["samples"] += 1
+
+    def _unplug(self, request: SetBool.Request) -> str:
+        if request.data and self._terminal:
+            self._terminal.close()
+            self._terminal = None
+        elif not (request.data or self._terminal) and self.settings.drive == "serial":
+            self._terminal = PseudoTerminal(self.settings.port)
+        self._is_unplugged = request.data
+        return "the cable is out" if request.data else "the cable is in"
+
+    def _freeze(self, request: SetBool.Request) -> str:
+        self._is_frozen = request.data
+        return "no states are sent" if request.data else "states are sent"
 
 
 def main() -> None:
     """Run the node."""
-    run(SimRobotNode)
+    run(SimRobotNode, StreamExecutor)
 
 
 if __name__ == "__main__":

@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 
 from reno_ros.arrays import Floats
 from reno_ros.files import replacing
+from reno_ros.physics.pad.units import Pad
 from reno_ros.physics.plants import FINGER
 
-# A very soft silicone, in m and Pa.
-THICKNESS = 0.005
-SHEAR_MODULUS = 20e3
-# In thicknesses, as the solver takes them. The ball stays under the middle of the pad.
-BALL_RADIUS = 3.0
-TABLE_DEPTHS = np.linspace(0, 0.5, 51)
+# A very soft silicone.
+PAD = Pad(thickness=0.005, shear_modulus=20e3)
+# In m. The ball stays under the middle of the pad.
+BALL_RADIUS = 0.015
+TABLE_DEPTHS = np.linspace(0, 0.0025, 51)
 TABLE = Path(__file__).with_name("padded_finger.csv")
 # The finger's joints, and their angles when the pad just touches.
 JOINTS = FINGER.motors
@@ -56,30 +56,24 @@ def force(depths: ArrayLike) -> Floats:
     return np.interp(np.asarray(depths), *_table())
 
 
-def solved_force(depth_share: float) -> float:
-    """Return the solver's force, in μ · thickness², at a depth in thicknesses."""
-    from reno_ros.physics.pad.shapes import sphere
-    from reno_ros.physics.pad.solver import PadSolver
-
-    return PadSolver().solve(sphere(BALL_RADIUS, depth_share)).force if depth_share else 0.0
-
-
 @cache
 def _table() -> tuple[Floats, Floats]:
     rows = np.loadtxt(TABLE, delimiter=",", skiprows=1)
-    rows = np.vstack([rows, rows[-1] + 1000 * (rows[-1] - rows[-2])])
-    return THICKNESS * rows[:, 0], SHEAR_MODULUS * THICKNESS**2 * rows[:, 1]
+    depths, forces = np.vstack([rows, rows[-1] + 1000 * (rows[-1] - rows[-2])]).T.copy()
+    return depths, forces
 
 
 PADDED_FINGER = replace(
     FINGER,
     bodies=FINGER.bodies.replace(_TIP, _PAD),
     obstacles=(),
-    cushion=lambda tip: float(force(_TOUCHING_HEIGHT - tip)),
+    cushion=lambda tip: float(force(_TOUCHING_HEIGHT - tip)) if tip < _TOUCHING_HEIGHT else 0.0,
     start=tuple(TOUCHING),
 )
 
 if __name__ == "__main__":
+    from reno_ros.physics.pad.table import force_table
+
+    solved = np.c_[TABLE_DEPTHS, np.append(0, force_table(PAD, BALL_RADIUS, TABLE_DEPTHS[1:]))]
     with replacing(TABLE) as scratch:
-        solved = [(share, solved_force(share)) for share in TABLE_DEPTHS]
-        np.savetxt(scratch, solved, "%.6g", ",", header="depth,force", comments="")
+        np.savetxt(scratch, solved, "%.6g", ",", header="depth_m,force_N", comments="")

@@ -12,7 +12,7 @@ import pytest
 from wire import VECTORS, damaged
 
 from reno_ros.link.frames import NO_COMMAND, Frame, FrameParser, Kind, encode
-from reno_ros.link.session import BinarySession
+from reno_ros.link.session import BinarySession, Terms
 from reno_ros.link.watchdog import Watchdog
 
 SOURCES = Path(__file__).parents[2] / "examples" / "firmware"
@@ -94,7 +94,7 @@ def test_both_watchdogs_agree_on_late_damaged_and_bad_commands(library, motors):
 
 def test_the_example_obeys_the_host_and_then_damps(tmp_path):
     program = compiled(tmp_path / "robot", "main.c", "board_host.c")
-    session = BinarySession(3, 0.5, Counter())
+    session = BinarySession(Terms(3, 0.5), Counter())
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([program], **pipes) as robot:
 

@@ -8,7 +8,7 @@ from wire import until
 from reno_ros import RenoError
 from reno_ros.link.frames import NO_COMMAND, Frame, FrameParser, Kind, encode
 from reno_ros.link.port import Port
-from reno_ros.link.session import BinarySession
+from reno_ros.link.session import BinarySession, Terms
 from reno_ros.link.terminal import PseudoTerminal
 
 
@@ -18,7 +18,7 @@ def connect():
 
     def open_port(url):
         states = []
-        ports.append(Port(str(url), 115200, partial(BinarySession, 1, 60.0), states.append))
+        ports.append(Port(str(url), 115200, partial(BinarySession, Terms(1, 60.0)), states.append))
         return ports[-1], states
 
     yield open_port

@@ -6,7 +6,7 @@ import pytest
 from reno_ros import RenoError
 from reno_ros.link.clock import DeviceClock
 from reno_ros.link.frames import NO_COMMAND, Frame, FrameParser, Kind, encode
-from reno_ros.link.session import BinarySession, CsvSession
+from reno_ros.link.session import BinarySession, CsvSession, Terms
 
 EPOCH = 1.8e9
 
@@ -45,7 +45,7 @@ def test_the_clock_recovers_when_either_side_jumps(device_jump, host_jump):
 
 def test_what_became_of_the_frames_is_counted():
     counts = Counter()
-    session = BinarySession(1, 0.1, counts)
+    session = BinarySession(Terms(1, 0.1), counts)
     stream = [state(65534, 0), state(65535, 5000, 5000), state(65535, 5000, 5000)]
     stream += [state(0, 10_000, 5000)[:-4], state(2, 20_000, 5000), state(3, 25_000, 10_000)]
     assert len(session.receive(b"".join(stream) + state(4, 30_000), EPOCH)) == 5
@@ -61,13 +61,13 @@ def test_what_became_of_the_frames_is_counted():
 
 
 def test_a_frame_of_another_width_is_named():
-    session = BinarySession(3, 0.1, Counter())
+    session = BinarySession(Terms(3, 0.1), Counter())
     assert session.receive(state(0, 0), EPOCH) == []
     assert session.fault == "the device sends 1 values, not 3"
 
 
 def test_a_command_names_the_state_that_it_answers_and_an_old_one_is_refused():
-    session = BinarySession(1, 0.1, Counter())
+    session = BinarySession(Terms(1, 0.1), Counter())
     with pytest.raises(RenoError, match="answers no state"):
         session.command(EPOCH, [1.0], EPOCH)
     stamps = [session.receive(state(n, 5000 * n), EPOCH + 0.005 * n)[0].stamp for n in range(3)]
@@ -80,7 +80,7 @@ def test_a_command_names_the_state_that_it_answers_and_an_old_one_is_refused():
 
 
 def test_no_command_from_before_a_reboot_is_sent():
-    session = BinarySession(1, 0.1, Counter())
+    session = BinarySession(Terms(1, 0.1), Counter())
     (before,) = session.receive(state(900, 4_500_000), EPOCH)
     assert session.receive(state(0, 100), EPOCH + 0.01)
     with pytest.raises(RenoError, match="answers no state"):
@@ -88,9 +88,18 @@ def test_no_command_from_before_a_reboot_is_sent():
 
 
 def test_csv_lines_are_stamped_by_the_devices_time():
-    session = CsvSession(2, 0.1, Counter(), "millis")
+    session = CsvSession(Terms(2, 0.1), Counter(), "millis")
     (first,) = session.receive(b"\n4294967290,1,2\n", EPOCH)
     (second,) = session.receive(b"4,3,4\n", EPOCH + 0.05)
     assert second.stamp - first.stamp == pytest.approx(0.01, abs=2e-4)
     assert second.values == (3.0, 4.0)
     assert session.command(second.stamp, [0.5, -1e-5], EPOCH + 0.06) == b"0.500000,-0.000010\n"
+
+
+def test_the_devices_own_time_can_be_kept():
+    session = BinarySession(Terms(1, 0.1, keeps_device_time=True), Counter())
+    stamps = [
+        session.receive(state(n, 2**32 - 5000 + 5000 * n), EPOCH + n)[0].stamp for n in range(3)
+    ]
+    assert stamps == pytest.approx(2**32 / 1e6 + np.array([-0.005, 0, 0.005]), abs=1e-9)
+    assert FrameParser().feed(session.command(None, [1.0], EPOCH + 2.05))[0].time == 5000

@@ -1,0 +1,220 @@
+"""The `controller` node: a switched MPC on the identifier's live model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import SetBool, Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from reno_ros.arrays import Floats
+from reno_ros.control.predictor import compile_rollout
+from reno_ros.control.settings import ControlSettings
+from reno_ros.control.supervisor import Phase, Supervisor
+from reno_ros.errors import RenoError
+from reno_ros.nodes import commands
+from reno_ros.nodes.feed import Feed
+from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
+from reno_ros.nodes.model_client import ModelClient
+from reno_ros.nodes.model_message import LATCHED
+from reno_ros.nodes.running import run
+from reno_ros.nodes.services import serve
+from reno_ros.nodes.stream_executor import StreamExecutor
+from reno_ros.nodes.trajectory_message import reference_of
+from reno_ros.settings import setting
+from reno_ros.signals.alignment import Sample
+from reno_ros.signals.channels import Channels, split_patterns
+from reno_ros.switched.model import SwitchedModel
+
+_COMMAND_TYPES = {"JointState": JointState, "Float64MultiArray": Float64MultiArray}
+# Seconds between looks at the graph while no samples come and nothing is being sent.
+_POLL_PERIOD = 0.1
+# The watch begins when a sample is this many periods overdue. Until then it costs no wake-up.
+_OVERDUE = 1.5
+
+
+@dataclass(frozen=True)
+class ControllerSettings(NodeSettings, ControlSettings):
+    """The controller node's parameters."""
+
+    state: tuple[str, ...] = setting(
+        ("joint_states/*/position", "joint_states/*/velocity"),
+        "The state channels, named as the identifier's are.",
+    )
+    input: tuple[str, ...] = setting(
+        (), "The channels in which the robot reports the commands that it applied, if it does."
+    )
+    identifier: str = setting("identifier", "The node whose model and answers are used.")
+    command_type: str = setting(
+        "JointState",
+        "The type of joint_commands. ros2_control's forward controllers take Float64MultiArray.",
+        choices=tuple(_COMMAND_TYPES),
+    )
+
+
+class ControllerNode(ManagedNode[ControllerSettings]):
+    """Answers each sample with a command, once `~/enable` or `~/excite` has been called."""
+
+    def __init__(self) -> None:
+        super().__init__("controller", ControllerSettings)
+        self._supervisor: Supervisor | None = None
+        self._feed: Feed | None = None
+        self._client: ModelClient | None = None
+        self._timer: Any = None
+        self._commands: Any = None
+        self._status = self.create_publisher(DiagnosticArray, "~/status", LATCHED)
+        self.create_subscription(JointTrajectory, "~/reference", self._on_reference, 10)
+        serve(self, SetBool, "enable", self._enable)
+        serve(self, Trigger, "excite", self._excite)
+
+    def configure(self) -> None:
+        settings = self.settings
+        settings.check()
+        compile_rollout()
+        self._shown: tuple[Phase, str] | None = None
+        self._refusal = ""
+        state, applied = (split_patterns(",".join(p)) for p in (settings.state, settings.input))
+        self._client = ModelClient(self, settings.identifier, on_model=self._on_model)
+        self._feed = Feed(self, state, applied, self._use, self._on_sample)
+        kind = _COMMAND_TYPES[settings.command_type]
+        self._commands = self.create_publisher(kind, commands.TOPIC, 1)
+        self._timer = self.create_steady_timer(_POLL_PERIOD, self._watch)
+
+    def _let_go(self) -> None:
+        """A driver may keep the last command for ever, so that one is the safe constant."""
+        if (supervisor := self._supervisor) and supervisor.phase is not Phase.IDLE:
+            self._send(self.settings.each("safe_effort"))
+            self._use(supervisor.layout.channels)
+            self._show()
+
+    def on_deactivate(self, state: Any) -> Any:
+        self._let_go()
+        return super().on_deactivate(state)
+
+    def cleanup(self) -> None:
+        self._let_go()
+        if self._timer:
+            self.destroy_timer(self._timer)
+        if self._commands:
+            self.destroy_publisher(self._commands)
+        if self._feed:
+            self._feed.subscriptions.close()
+        if self._client:
+            self._client.close()
+        self._timer = self._commands = self._feed = self._client = self._supervisor = None
+
+    def health(self) -> Health:
+        assert self._feed is not None
+        self._feed.subscriptions.refresh()
+        health = Health("waiting for the state", warnings=self._feed.problems())
+        health.warnings += filter(None, [self._refusal])
+        if supervisor := self._supervisor:
+            health.summary = f"{supervisor.phase.value}: {supervisor.reason}"
+            health.values = {"phase": supervisor.phase.value, **supervisor.counts}
+            health.errors += [health.summary] * supervisor.is_fault
+        return health
+
+    def _use(self, channels: Channels) -> None:
+        assert self._client is not None
+        self._supervisor = Supervisor(self.settings, channels)
+        self._supervisor.offer(self._client.now().model)
+
+    def _current(self) -> Supervisor:
+        """Return the supervisor, told of the identifier's last valid answer."""
+        assert self._feed is not None and self._client is not None
+        if self._supervisor is None:
+            raise RenoError(f"there is no state: {'; '.join(self._feed.problems())}")
+        self._supervisor.vouched = self._client.last_valid
+        return self._supervisor
+
+    def _on_model(self, model: SwitchedModel | None) -> None:
+        if self._supervisor:
+            self._supervisor.offer(model)
+            self._show()
+
+    def _on_sample(self, sample: Sample, message: Any, age: float) -> None:
+        if not self.is_active:
+            return
+        supervisor = self._current()
+        if (command := supervisor.step(sample, age)) is not None:
+            self._send(command, sample.time)
+            self._watch_after(_OVERDUE * supervisor.history.period)
+        self._show()
+
+    def _watch(self) -> None:
+        assert self._feed is not None
+        if not self._feed.is_flowing:
+            self._feed.subscriptions.refresh()
+        if self.is_active and self._supervisor:
+            supervisor = self._current()
+            if (command := supervisor.watch()) is not None:
+                self._send(command)
+            is_idle = supervisor.phase is Phase.IDLE
+            self._watch_after(_POLL_PERIOD if is_idle else supervisor.history.period)
+            self._show()
+
+    def _watch_after(self, seconds: float) -> None:
+        self._timer.timer_period_ns = round(seconds * 1e9)
+        self._timer.reset()
+
+    def _send(self, command: Floats, answered: float | None = None) -> None:
+        if self.settings.command_type == "Float64MultiArray":
+            self._commands.publish(Float64MultiArray(data=command.tolist()))
+            return
+        message = JointState(name=self.settings.joints, effort=command.tolist())
+        if answered is not None:
+            message.header.stamp = commands.stamp_at(answered)
+        self._commands.publish(message)
+
+    def _show(self) -> None:
+        """Publish the phase and its reason at once, when they change."""
+        supervisor = self._supervisor
+        if supervisor is None or self._shown == (supervisor.phase, supervisor.reason):
+            return
+        self._shown = supervisor.phase, supervisor.reason
+        level = DiagnosticStatus.ERROR if supervisor.is_fault else DiagnosticStatus.OK
+        status = DiagnosticStatus(
+            level=level, name=supervisor.phase.value, message=supervisor.reason
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._status.publish(message)
+        self.get_logger().info(f"{status.name}: {status.message}")
+
+    def _on_reference(self, message: JointTrajectory) -> None:
+        try:
+            self.require_active()
+            supervisor = self._current()
+            supervisor.follow(reference_of(message, supervisor.history.time))
+            self._refusal = ""
+        except RenoError as error:
+            self._refusal = f"the last reference was refused: {error}"
+
+    def _enable(self, request: SetBool.Request) -> str:
+        supervisor = self._current()
+        (supervisor.enable if request.data else supervisor.disable)()
+        return self._began(supervisor)
+
+    def _excite(self, request: Trigger.Request) -> str:
+        supervisor = self._current()
+        supervisor.excite()
+        return self._began(supervisor)
+
+    def _began(self, supervisor: Supervisor) -> str:
+        assert self._feed is not None
+        if supervisor.phase is not Phase.IDLE:
+            # A joint that appears later must not replace the supervisor of a moving robot.
+            self._feed.pin(supervisor.layout.channels)
+        self._watch()
+        return supervisor.phase.value
+
+
+def main() -> None:
+    """Run the node."""
+    run(ControllerNode, StreamExecutor)
+
+
+if __name__ == "__main__":
+    main()
