@@ -5,7 +5,6 @@ import math
 import numbers
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from reno_ros.errors import RenoError, unknown_name
@@ -93,7 +92,6 @@ class Settings:
 S = TypeVar("S", bound=Settings)
 
 
-@cache
 def declarations(settings: type) -> tuple[Declaration, ...]:
     """List the settings of a `Settings` class, in the order of their declaration."""
     hints = get_type_hints(settings)

@@ -215,3 +215,14 @@ def test_the_huskys_flipping_quaternion_is_continuous(recordings):
     assert (
         np.abs(run_identification([recording], IdentifySettings()).pairs.changes[:, :4]).max() < 0.2
     )
+
+
+def test_a_reset_that_keeps_the_clock_running_makes_no_mode():
+    runs = [cart(600, seed, walls=()).recording for seed in range(3)]
+    states, inputs = (
+        np.vstack([getattr(run, name) for run in runs]) for name in ("states", "inputs")
+    )
+    found = run_identification(
+        [Recording.from_arrays(DT * np.arange(1800), states, inputs)], IdentifySettings()
+    )
+    assert (len(found.model.modes), found.dropped) == (1, {"lone jumps": 2})

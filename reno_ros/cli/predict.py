@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     refuse_overwrite(arguments.out, arguments.model, log_file(arguments.log))
     model = SwitchedModel.load(arguments.model)
     found = model.predict(arguments.log, arguments.horizon)
-    columns = [
+    columns: list[tuple[str, np.ndarray]] = [
         ("time", found.times),
         ("mode", np.ma.masked_less(found.modes, 0)),
         ("contact", np.ma.masked_less(found.contacts, 0)),

@@ -53,7 +53,7 @@ def _samples(paths: list[str]) -> list:
     parts = []
     for path in paths:
         try:
-            with np.lib.npyio.NpzFile(path) as arrays:
+            with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as arrays:
                 parts.append((arrays["x"], arrays["y"]))
         except (KeyError, ValueError, zipfile.BadZipFile) as error:
             raise RenoError(

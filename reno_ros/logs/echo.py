@@ -71,7 +71,8 @@ def echo_header(rows: Sequence[Row], message_type: str) -> list[str]:
     header = ["sec", "nanosec", "frame_id", *body]
     if len(header) > len(first) or any(first[len(header) :]) or "..." in first:
         raise RenoError(
-            f"the rows do not have the {len(header)} cells of {name}: check the type, and echo with --full-length"
+            f"the rows do not have the {len(header)} cells of {name}: "
+            "check the type, and echo with --full-length"
         )
     return header
 

@@ -56,7 +56,7 @@ def read_log(path: PathLike, state: Patterns, input: Patterns = ()) -> Recording
     recording = open_log(path).read(state, input)
     if len(recording) == 0:
         raise RenoError(f"{path} has no row with a time and every state channel")
-    usable = np.isfinite(np.hstack([recording.states, recording.inputs])).any(axis=0)
+    usable = [np.isfinite(column).any() for column in (*recording.states.T, *recording.inputs.T)]
     empty = [name for name, ok in zip(recording.channels.all, usable, strict=True) if not ok]
     if empty:
         raise RenoError(f"{path} holds no finite value for {', '.join(empty)}")

@@ -151,7 +151,7 @@ class Table:
             )
 
     def _body(self) -> duckdb.DuckDBPyRelation:
-        return self._cells.query("cells", f"FROM cells OFFSET {self._header_row + 1}")
+        return self._cells.limit(2**61, offset=self._header_row + 1)
 
     def _sql(self, template: str, index: int) -> str:
         # These are DuckDB's own column names, so no header enters a query.

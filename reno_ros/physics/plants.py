@@ -9,7 +9,7 @@ from reno_ros.physics.simulation import Plant
 def _tap(time: float, positions: Floats, velocities: Floats) -> Floats:
     reach = 0.12 + 0.2 * np.sin(2 * np.pi * 1.3 * time) + 0.04 * np.sin(2 * np.pi * 0.31 * time)
     curl = 0.15 * np.sin(2 * np.pi * 0.47 * time)
-    return np.array([1.5, 0.6]) * ([reach, curl] - positions) - [0.02, 0.006] * velocities
+    return np.array([1.5, 0.6]) * ([reach, curl] - positions) - velocities * [0.02, 0.006]
 
 
 def _balance(time: float, positions: Floats, velocities: Floats) -> Floats:

@@ -24,7 +24,13 @@ def automaton_figure(automaton: Automaton, contacts: Ints, dt: float) -> Figure:
     for state, place in zip(states[1:], places[1:], strict=True):
         colour = contact_colour(contacts[state.mode])
         axes.plot(*place, "o", markersize=2 * _NODE_POINTS, color=colour, alpha=0.35)
-        axes.text(*place, f"mode {state.mode}\n{state.dwell * dt:.2g} s", ha="center", va="center")
+        axes.text(
+            place[0],
+            place[1],
+            f"mode {state.mode}\n{state.dwell * dt:.2g} s",
+            ha="center",
+            va="center",
+        )
         exits = sum(count for _, count in state.edges.values())
         for target, count in state.edges.values():
             arrow = FancyArrowPatch(
@@ -43,6 +49,12 @@ def automaton_figure(automaton: Automaton, contacts: Ints, dt: float) -> Figure:
             label = place + 0.4 * along + 0.48 * _BEND * np.array([along[1], -along[0]])
             box = {"facecolor": "white", "linewidth": 0, "pad": 1}
             axes.text(
-                *label, f"{count / exits:.0%}", ha="center", va="center", fontsize=8, bbox=box
+                label[0],
+                label[1],
+                f"{count / exits:.0%}",
+                ha="center",
+                va="center",
+                fontsize=8,
+                bbox=box,
             )
     return figure

@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 import matplotlib
+from matplotlib import rcsetup
 from matplotlib.figure import Figure
 
 from reno_ros.files import PathLike, replacing
@@ -19,7 +20,7 @@ FIGURE_WIDTH = 10.0
 _STYLE: Any = {
     # A channel named "$x$" is not a formula.
     "text.parse_math": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "font.size": 9,

@@ -1,6 +1,7 @@
 """Plots of channels over time, shaded by contact state."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -36,7 +37,7 @@ def shade(axes: Axes, times: Floats, contacts: Ints) -> None:
         edges = np.flatnonzero(np.diff(contacts == contact, prepend=False, append=False))
         bounds = np.append(times, times[-1])[edges].reshape(-1, 2)
         spans = [(start, stop - start) for start, stop in bounds]
-        style = {"color": contact_colour(contact), "alpha": _SHADE, "linewidth": 0}
+        style: Any = {"color": contact_colour(contact), "alpha": _SHADE, "linewidth": 0}
         axes.broken_barh(spans, (0, 1), transform=axes.get_xaxis_transform(), **style)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reno_ros.arrays import Bools
+from reno_ros.arrays import Bools, Floats
 from reno_ros.signals.recording import Recording
 from reno_ros.signals.steps import RowKind, Stepper, Steps
 from reno_ros.signals.timing import Timing
@@ -14,6 +14,8 @@ from reno_ros.signals.timing import Timing
 # An impact jumps as far, but does not come back.
 SPIKE_FACTOR = 20.0
 USUAL_PERCENTILE = 99.0
+# Jumps this large that are too few to fit a mode to are glitches or resets, not impacts.
+JUMP_FACTOR = 8.0
 
 _CAUSES = {
     RowKind.REPEAT: "repeated rows",
@@ -36,18 +38,20 @@ def moving_steps(recordings: Sequence[Recording]) -> tuple[Steps, Counter[str]]:
 
 
 def clean(steps: Steps, timing: Timing) -> tuple[Steps, dict[str, int]]:
-    """Return the steps without gaps and spikes, and how many each of those took."""
-    gaps = timing.gaps(steps)
-    spikes = _spike_steps(steps) & ~gaps
-    counts = {"steps across a gap": int(gaps.sum()), "steps at a spike": int(spikes.sum())}
-    return steps.where(~(gaps | spikes)), counts
-
-
-def _spike_steps(steps: Steps) -> Bools:
+    """Return the steps without gaps, spikes and lone jumps, and how many each of those took."""
     changes = steps.after - steps.before
-    sizes = np.abs(changes)
-    usual = np.percentile(sizes, USUAL_PERCENTILE, axis=0, method="lower")
-    large = (sizes > SPIKE_FACTOR * usual) & (usual > 0)
-    returns = np.abs(changes[:-1] + changes[1:]) < sizes[:-1] / 2
+    usual = np.percentile(np.abs(changes), USUAL_PERCENTILE, axis=0, method="lower")
+    sizes = np.abs(changes) / np.where(usual > 0, usual, np.inf)
+    gaps = timing.gaps(steps)
+    spikes = _spike_steps(changes, sizes > SPIKE_FACTOR) & ~gaps
+    jumps = (sizes > JUMP_FACTOR).any(axis=1) & ~(gaps | spikes)
+    jumps &= jumps.sum() <= steps.points.shape[1] + 1
+    causes = {"steps across a gap": gaps, "steps at a spike": spikes, "lone jumps": jumps}
+    counts = {cause: int(dropped.sum()) for cause, dropped in causes.items()}
+    return steps.where(~(gaps | spikes | jumps)), counts
+
+
+def _spike_steps(changes: Floats, large: Bools) -> Bools:
+    returns = np.abs(changes[:-1] + changes[1:]) < np.abs(changes[:-1]) / 2
     spikes = (large[:-1] & large[1:] & returns).any(axis=1)
     return np.append(spikes, False) | np.append(False, spikes)

@@ -30,7 +30,7 @@ class Unwrapper:
         self._groups = _quaternion_groups(names)
         self._may_wrap = np.array([not _NO_ANGLE.search(n) for n in names]) & (self._groups < 0)
         self._memory = np.zeros((6, len(names)))
-        self._memory[_LAST], self._memory[_SIGN] = np.nan, 1
+        self._memory[[_LAST, _STEP]], self._memory[_SIGN] = np.nan, 1
 
     def __call__(self, rows: Floats) -> Floats:
         return _unwrap(rows, self._groups, self._may_wrap, self._memory)
@@ -92,4 +92,4 @@ def _follow_angle(value: float, memory: Floats) -> None:
         if has_stayed_inside and abs(rest) < allowed < turn / 4:
             memory[_OFFSET] += rest - step
             step = rest
-    memory[_STEP] = 0.0 if np.isnan(step) else max(abs(step), _STEP_MEMORY * memory[_STEP])
+    memory[_STEP] = np.fmax(abs(step), _STEP_MEMORY * memory[_STEP])

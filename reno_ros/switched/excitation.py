@@ -17,7 +17,7 @@ def unexcited_directions(regression: Regression, names: Sequence[str]) -> tuple[
     varying = np.flatnonzero(spread > 0)
     points = regression.regressors[:, varying]
     variances, directions = np.linalg.eigh(points.T @ points / len(points))
-    found = [names[i] for i in np.flatnonzero(spread == 0)]
+    found = [names[i] for i in np.flatnonzero(spread == 0).tolist()]
     for direction in directions.T[variances < LEAST_VARIANCE]:
         weights = direction / spread[varying]
         weights /= weights[np.abs(direction).argmax()]

@@ -114,7 +114,7 @@ def _free_motion(
         allowed = (sides == sides[seed]) | (not keeps_side)
         neighbours = np.flatnonzero(~free & allowed & switches[free].any(axis=0))
         limits = np.take(SMOOTH_LOSS, sides[neighbours] == sides[seed])
-        shares = np.array([loss(mode) for mode in neighbours]) / limits
+        shares = np.array([loss(mode) for mode in neighbours.tolist()]) / limits
         if not (shares < 1).any():
             return free
         free[neighbours[shares.argmin()]] = True

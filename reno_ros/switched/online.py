@@ -99,7 +99,7 @@ class OnlineIdentifier:
         )
         answers, kinds, steps = self._tracker.push(*row)
         mode, contact, status, probability = (column.item() for column in answers)
-        answer = Answer(mode, contact, Status(status), probability, self.revision)
+        answer = Answer(int(mode), int(contact), Status(int(status)), probability, self.revision)
         if kinds[0] == RowKind.ZEROED:
             self.counts["rows of zeros"] += 1
         if kinds[0] == RowKind.STEP and not self._is_frozen:

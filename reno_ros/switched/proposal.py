@@ -125,7 +125,7 @@ def _gains(regression: Regression, two: Mixture) -> bool:
 
 def _recurs(ladder: list[Mixture]) -> bool:
     """Whether the second mode is more than a few stretches of another manoeuvre."""
-    switches = np.count_nonzero(np.diff(ladder[1].labels))
+    switches = int(np.count_nonzero(np.diff(ladder[1].labels)))
     return switches >= FEWEST_WEAK_SWITCHES or _gain(ladder) > STRONG_GAIN
 
 

@@ -41,7 +41,7 @@ def _are_velocities(pairs: Pairs, states: int) -> Bools:
     changes = pairs.changes[:, :states]
     midpoints = pairs.points[:, :states] + changes / 2
     standard = [Standardiser.of(values)(values)[:, :-1] for values in (changes, midpoints)]
-    return (np.abs(standard[0].T @ standard[1]) > VELOCITY_CORRELATION * len(pairs)).any(axis=0)
+    return np.abs(standard[0].T @ standard[1]).max(axis=0) > VELOCITY_CORRELATION * len(pairs)
 
 
 def _projection(values: Floats, onto: Floats) -> Floats:

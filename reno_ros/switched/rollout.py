@@ -1,5 +1,7 @@
 """Runs a switched model forward, with its guard choosing each step's mode."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -28,7 +30,9 @@ def roll(
     # The added row is the one that UNKNOWN_MODE indexes.
     guards = np.concatenate([guard, guard.mean(axis=0, keepdims=True)])
     arrays = (dynamics, guards, origins, last_modes, inputs, lengths, spans)
-    return _roll(*(np.require(array, requirements="CW") for array in arrays), kept)
+    # One layout, so that numba compiles once.
+    prepared: list[Any] = [np.require(array, requirements=["C", "W"]) for array in arrays]
+    return _roll(*[*prepared, kept])
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})

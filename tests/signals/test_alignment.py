@@ -35,5 +35,5 @@ def test_spikes_gaps_and_repeats_are_dropped_and_counted():
     steps, dropped = moving_steps([Recording.from_arrays(times, states)])
     kept, removed = clean(steps, Timing.measure(steps))
     assert dropped["repeated rows"] == 1
-    assert removed == {"steps across a gap": 1, "steps at a spike": 2}
+    assert removed == {"steps across a gap": 1, "steps at a spike": 2, "lone jumps": 0}
     assert np.abs(kept.after - kept.before).max() < 0.03
