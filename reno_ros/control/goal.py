@@ -1,6 +1,8 @@
-"""The reference of every joint, put together from what a user has sent."""
+"""The state that is wanted over time, put together from the references that a user has sent."""
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import PPoly
 
 from reno_ros.arrays import Floats
 from reno_ros.control.layout import Layout
@@ -9,40 +11,39 @@ from reno_ros.errors import unknown_name
 
 
 class Goal:
-    """Begins as `state`, at rest. Joints that a reference leaves out stay where they were sent."""
+    """Begins as `state`, at rest. Joints that a reference leaves out stay where they were sent.
+
+    It is one piecewise cubic of the whole state, so that a control step evaluates it in one call.
+    """
 
     def __init__(self, layout: Layout, state: Floats) -> None:
-        self._layout, self._rest = layout, state.copy()
-        self._rest[len(layout.channels.state) :] = 0
-        self._reference: Reference | None = None
-        self._moved: list[int] = []
+        self._layout = layout
+        self._curve = PPoly(state[None, None], [0.0, 1.0])
+        self.follow(None, 0.0)
+
+    def at(self, times: ArrayLike) -> Floats:
+        """Return the whole states that are wanted at these times."""
+        return self._curve(times)
 
     def follow(self, reference: Reference | None, now: float) -> None:
         """Leave the present goal for this reference, or with None, stop where the goal is now."""
-        joints = self._layout.joints
-        for joint in reference.joints if reference else ():
-            if joint not in joints:
-                raise unknown_name("joint", joint, joints)
-        self._rest[self._layout.positions] = self._joints_at(np.array([now]))[0][0]
-        self._reference, self._start = reference, now
-        self._moved = [joints.index(joint) for joint in reference.joints] if reference else []
-
-    def at(self, times: Floats) -> Floats:
-        """Return the whole states that are wanted at these times."""
-        return self._layout.targets(self._rest, *self._joints_at(times))
-
-    def _joints_at(self, times: Floats) -> tuple[Floats, Floats]:
-        positions = np.tile(self._rest[self._layout.positions], (len(times), 1))
-        velocities, moved = np.zeros_like(positions), self._moved
-        if reference := self._reference:
-            origin = positions[0, moved]
-            positions[:, moved], velocities[:, moved] = reference.at(times)
+        layout, times = self._layout, reference.times if reference else np.array([now])
+        pieces = np.zeros((4, len(times) + 1, len(layout.names)))
+        measured = len(layout.channels.state)
+        pieces[3, :, :measured] = self.at(now)[:measured]
+        lead = times[0] - now
+        if reference:
+            moved = [self._position_of(joint) for joint in reference.joints]
+            pieces[:, 1:, moved] = reference.pieces
             # A first point that lies ahead is reached in a straight line.
-            lead, early = reference.times[0] - self._start, times < reference.times[0]
-            if lead > 0 and early.any():
-                slope = (reference.positions[0] - origin) / lead
-                positions[np.ix_(early, moved)] = (
-                    origin + (times[early, None] - self._start) * slope
-                )
-                velocities[np.ix_(early, moved)] = slope
-        return positions, velocities
+            if lead > 0:
+                pieces[2, 0, moved] = (pieces[3, 1, moved] - pieces[3, 0, moved]) / lead
+        speeds = np.roll(pieces[..., layout.positions] * np.arange(4)[::-1, None, None], 1, axis=0)
+        pieces[..., layout.velocities] = pieces[..., layout.rates] = speeds
+        first = now if lead > 0 else times[0] - 1
+        self._curve = PPoly(pieces, np.concatenate([[first], times, [times[-1] + 1]]))
+
+    def _position_of(self, joint: str) -> int:
+        if joint not in self._layout.joints:
+            raise unknown_name("joint", joint, self._layout.joints)
+        return int(self._layout.positions[self._layout.joints.index(joint)])

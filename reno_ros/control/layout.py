@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.signals.channels import Channels
 from reno_ros.switched.model import SwitchedModel
@@ -14,7 +13,8 @@ class Layout:
     """The controller's own state is the measured channels, followed by the rate of each.
 
     A model's state is a part of that. `joints` are all that have a position channel, and `motors`
-    indexes the commanded ones among them. `positions` and `velocities` index the state by joint.
+    indexes the commanded ones among them. `positions`, `velocities` and `rates` index the state
+    by joint, and a joint with no velocity channel has its rate for one.
     """
 
     def __init__(self, channels: Channels, motors: Sequence[str]) -> None:
@@ -27,11 +27,11 @@ class Layout:
                 raise RenoError(f"state must have one channel that ends in /{motor}/position")
         self.motors = [self.joints.index(motor) for motor in motors]
         self.positions = np.array([self.names.index(f"{stem}/position") for stem in stems])
-        self._rates = self.positions + len(channels.state)
+        self.rates = self.positions + len(channels.state)
         self.velocities = np.array(
             [
                 self.names.index(name) if (name := f"{stem}/velocity") in self.names else rate
-                for stem, rate in zip(stems, self._rates, strict=True)
+                for stem, rate in zip(stems, self.rates, strict=True)
             ]
         )
         self.measured_velocities = self.velocities[self.velocities < len(channels.state)]
@@ -45,13 +45,6 @@ class Layout:
                 raise RenoError(f"the model has the channel {name}, which state lacks")
         self._check_inputs("the model", model.input_names)
         return [self.names.index(name) for name in model.state_names]
-
-    def targets(self, rest: Floats, positions: Floats, velocities: Floats) -> Floats:
-        """Return whole states for (steps, joints) values. Other channels stay as in `rest`."""
-        targets = np.tile(rest, (len(positions), 1))
-        targets[:, self.positions] = positions
-        targets[:, self.velocities] = targets[:, self._rates] = velocities
-        return targets
 
     def _check_inputs(self, owner: str, inputs: Sequence[str]) -> None:
         """Inputs go by their order. Where they name joints, that order can be checked."""

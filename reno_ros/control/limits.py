@@ -23,4 +23,5 @@ class Limits:
     def allowed(self, wanted: Floats, last: Floats, seconds: float) -> Floats:
         """Return the nearest command to `wanted` that may follow `last` after this long."""
         reach = self.slew * seconds
-        return np.clip(np.clip(wanted, last - reach, last + reach), self.input_min, self.input_max)
+        slewed = np.minimum(np.maximum(wanted, last - reach), last + reach)
+        return np.minimum(np.maximum(slewed, self.input_min), self.input_max)

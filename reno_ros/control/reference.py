@@ -37,18 +37,19 @@ class Reference:
         self.velocities = slopes = (
             None if velocities is None else self._table("velocity", velocities)
         )
-        if len(points) == 1:
-            self._curve = PPoly(points[None], [0.0, 1.0])
-        elif slopes is None:
-            lines = np.stack([np.diff(points, axis=0) / steps[:, None], points[:-1]])
-            self._curve = PPoly(lines, self.times)
+        # The coefficients of each stretch, highest power first, from each point to the next.
+        self.pieces = np.zeros((4, *points.shape))
+        self.pieces[3] = points
+        if slopes is not None and len(points) > 1:
+            self.pieces[:, :-1] = CubicHermiteSpline(self.times, points, slopes).c
         else:
-            self._curve = CubicHermiteSpline(self.times, points, slopes)
+            self.pieces[2, :-1] = np.diff(points, axis=0) / steps[:, None]
+        self._curve = PPoly(self.pieces, np.append(self.times, self.times[-1] + 1))
 
     def at(self, times: ArrayLike) -> tuple[Floats, Floats]:
         """Return the positions and the velocities, each as (..., joints)."""
-        inside = np.clip(times, self.times[0], self.times[-1])
-        return self._curve(inside), self._curve(inside, 1) * np.equal(inside, times)[..., None]
+        begun = np.maximum(times, self.times[0])
+        return self._curve(begun), self._curve(begun, 1) * np.equal(begun, times)[..., None]
 
     def _table(self, name: str, values: ArrayLike) -> Floats:
         try:

@@ -94,9 +94,10 @@ class Supervisor:
         model = self._usable_model()[0]
         if self._is_model_silent():
             raise RenoError(self._silence)
-        if abs(self.history.period - model.dt) > _SAME_PERIOD * model.dt:
+        period = self.history.period
+        if abs(period - model.dt) > _SAME_PERIOD * model.dt:
             raise RenoError(
-                f"the model's step is {model.dt:.3g} s, but the state's is {self.history.period:.3g}"
+                f"the model's step is {model.dt:.3g} s, but samples are {period:.3g} s apart"
             )
         self._start_mpc()
         self._begin(Phase.TRACKING)
@@ -163,7 +164,7 @@ class Supervisor:
                 outside = (state < self._limits.state_min) | (state > self._limits.state_max)
                 if outside.any():
                     raise RenoError(f"{layout.names[int(outside.argmax())]} left its limits")
-                errors = state - self._goal.at(np.array([self.history.time]))[0]
+                errors = state - self._goal.at(self.history.time)
                 return self._behaviours.exciting(errors[motors], velocities)
         except RenoError as error:
             self._fall_back(str(error))

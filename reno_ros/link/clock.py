@@ -48,14 +48,16 @@ class DeviceClock:
             return received
         self._device_time += elapsed
         doubt = _DRIFT_DOUBT if len(self._minima) >= _LEAST_BLOCKS else MOST_DRIFT
-        self._stamp = min(self._stamp + elapsed * (1 + self.drift + doubt), arrival)
+        self._stamp = min(
+            self._stamp + elapsed * (1 + self.drift + doubt + self._catch_up), arrival
+        )
         self._note(arrival)
         return self._origin + self._stamp
 
     def _begin(self, origin: float) -> None:
         # Times count from here: summed at the size of a date, their rounding would be a drift.
         self._origin, self.drift = origin, 0.0
-        self._stamp = self._block_start = 0.0
+        self._stamp = self._block_start = self._catch_up = self._last_lag = 0.0
         self._device_time, self._lagging = 0.0, 0
         self._block: list[tuple[float, float, float]] = []
         self._minima: deque[tuple[float, float]] = deque(maxlen=BLOCKS)
@@ -67,6 +69,9 @@ class DeviceClock:
         lag, *quickest = min(self._block)
         self._block, self._block_start = [], arrival
         self._lagging = self._lagging + 1 if lag > _LONGEST_LAG else 0
+        # What even the quickest arrivals of two blocks lag by is the stamps' error, not the link's.
+        self._catch_up = min(min(lag, self._last_lag) / BLOCK_SECONDS, 2 * MOST_DRIFT)
+        self._last_lag = lag
         self._minima.append((quickest[0], quickest[1]))
         if len(self._minima) >= _LEAST_BLOCKS:
             points = list(self._minima)

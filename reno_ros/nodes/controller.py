@@ -1,5 +1,6 @@
 """The `controller` node: a switched MPC on the identifier's live model."""
 
+import gc
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,6 +74,8 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         settings = self.settings
         settings.check()
         compile_rollout()
+        # A full collection over all that has been imported would take many periods.
+        gc.freeze()
         self._shown: tuple[Phase, str] | None = None
         self._refusal = ""
         state, applied = (split_patterns(",".join(p)) for p in (settings.state, settings.input))
@@ -107,7 +110,9 @@ class ControllerNode(ManagedNode[ControllerSettings]):
 
     def health(self) -> Health:
         assert self._feed is not None
-        self._feed.subscriptions.refresh()
+        # A look at the graph takes long enough to cost a deadline.
+        if not (self._supervisor and self._supervisor.phase is Phase.TRACKING):
+            self._feed.subscriptions.refresh()
         health = Health("waiting for the state", warnings=self._feed.problems())
         health.warnings += filter(None, [self._refusal])
         if supervisor := self._supervisor:

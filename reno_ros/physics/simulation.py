@@ -51,7 +51,7 @@ class Simulation:
     """A plant that is sampled and controlled `rate` times a second.
 
     `step` runs it under its own controller, and `sense` and `apply` under any other. `noise`
-    scales the sensors' noise. `contact` is the last step's label, and `force` its peak on a cushion.
+    scales the sensors' noise. `contact` is the last step's label, `force` its peak on a cushion.
     """
 
     def __init__(

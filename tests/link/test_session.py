@@ -103,3 +103,10 @@ def test_the_devices_own_time_can_be_kept():
     ]
     assert stamps == pytest.approx(2**32 / 1e6 + np.array([-0.005, 0, 0.005]), abs=1e-9)
     assert FrameParser().feed(session.command(None, [1.0], EPOCH + 2.05))[0].time == 5000
+
+
+def test_a_slow_start_of_the_link_leaves_no_lasting_error():
+    sampled = np.arange(3000) * 0.005
+    arrivals = EPOCH + sampled + np.maximum(0.02 - 0.005 * sampled, 0)
+    stamps, _ = stamps_of(1e6 * sampled, arrivals)
+    assert np.abs(stamps - arrivals)[2000:].max() < 1e-3

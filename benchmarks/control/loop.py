@@ -1,0 +1,138 @@
+"""The real-time loop over the serial link: `scripts/with-ros python -m benchmarks.control.loop`.
+
+Nothing waits for the controller here. Run it on a quiet machine.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import JointState
+from std_srvs.srv import SetBool
+
+from benchmarks.control.rig import RATE, configured
+from benchmarks.control.tracking import identified
+from reno_ros.control.presses import tracking_error
+from reno_ros.nodes.conductor import Conductor
+from reno_ros.nodes.finger_rig import FingerRig, micros, shipped_config
+from reno_ros.nodes.model_message import LATCHED
+from reno_ros.signals.messages import stamp_of
+
+DEPTH = 1.2e-3
+LONGEST = 20
+QUEUE_DEPTH = 5000
+
+
+def cpu_seconds(conductor: Conductor) -> np.ndarray:
+    stats = (Path(f"/proc/{p.pid}/stat").read_text().split() for p in conductor.processes.values())
+    return np.array([int(stat[13]) + int(stat[14]) for stat in stats]) / os.sysconf("SC_CLK_TCK")
+
+
+def listen(conductor: Conductor, kind: Any, topic: str, qos: Any) -> list[Any]:
+    """Return a list that fills with each message and the time at which it was published."""
+    heard: list[Any] = []
+    conductor.node.create_subscription(
+        kind,
+        topic,
+        lambda message, info: heard.append((message, info["source_timestamp"] * 1e-9)),
+        qos,
+    )
+    return heard
+
+
+def deadlines(conductor: Conductor, rig: FingerRig, seconds: int) -> None:
+    commands = listen(conductor, JointState, "joint_commands", QUEUE_DEPTH)
+    conductor.spin(1.0)
+    reference = rig.start_presses(DEPTH, seconds)
+    start, end = reference.times[[0, -1]]
+    cpu, began = cpu_seconds(conductor), time.monotonic()
+    # The messages wait in their queues, so that this process takes no core from the loop.
+    time.sleep(end - time.time())
+    shares = (cpu_seconds(conductor) - cpu) / (time.monotonic() - began)
+    stamps = rig.finish(reference)
+    conductor.until(lambda: commands and stamp_of(commands[-1][0]) > end, "the last commands")
+    answers = {micros(command): (command.effort, sent) for command, sent in commands}
+    # The device reports what it applies, so a deadline was met if the very next sample, one
+    # period later, holds the answer. A tick that the simulator itself missed counts as a miss.
+    table, times = rig.table(stamps), np.array(stamps) * 1e-6
+    met = sum(
+        stamp in answers
+        and gap < 1.5 / RATE
+        and np.array_equal(np.float32(answers[stamp][0]), applied)
+        for stamp, gap, applied in zip(stamps, np.diff(times), table[1:, 4:], strict=False)
+    )
+    ticks = round((end - start) * RATE) - 1
+    print(f"Deadlines met: {met} of {ticks} ({met / ticks:.2%}); samples: {len(stamps)}")
+    print(f"Phase at the end: {rig.statuses[-1].name} ({rig.statuses[-1].message})")
+    print(f"Tracking error: {1e3 * tracking_error(reference, times, table[:, :2]):.3f} mrad")
+    for label, source in (("joint_states", rig.states), ("joint_commands", answers)):
+        delays = [1e3 * (source[stamp][1] - stamp * 1e-6) for stamp in stamps if stamp in source]
+        median, high, worst = np.percentile(delays, [50, 99, 100])
+        print(f"Stamp to {label}: median {median:.2f}, 99% {high:.2f}, worst {worst:.2f} ms")
+    print(
+        "Cores:",
+        ", ".join(f"{n} {s:.2f}" for n, s in zip(conductor.processes, shares, strict=True)),
+    )
+
+
+def faults(conductor: Conductor, rig: FingerRig) -> None:
+    statuses = listen(conductor, DiagnosticArray, "controller/status", LATCHED)
+    settings = configured()
+
+    def report(name: str, time_out: float, since: float) -> None:
+        late = (stamp_of(statuses[-1][0]) - since - time_out) * RATE
+        print(
+            f"{name}: {statuses[-1][0].status[0].message!r}, {late:.2f} periods after the time-out"
+        )
+
+    def await_phase(name: str) -> None:
+        conductor.until(lambda: statuses and statuses[-1][0].status[0].name == name, name)
+
+    def enable() -> None:
+        conductor.insist(SetBool, "controller/enable", data=True)
+        await_phase("tracking")
+
+    for fault in ("unplug", "freeze"):
+        enable()
+        conductor.insist(SetBool, f"sim_robot/{fault}", data=True)
+        await_phase("safe")
+        report(fault, settings.state_timeout, rig.now)
+        conductor.insist(SetBool, f"sim_robot/{fault}", data=False)
+    enable()
+    identifier, killed = conductor.processes.pop("identifier"), time.time()
+    identifier.kill()
+    await_phase("safe")
+    report("kill the identifier", settings.model_timeout, killed)
+    identifier.wait()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--learning", action="store_true", help="leave the identifier refitting")
+    arguments = parser.parse_args()
+    print(f"Load before the start: {os.getloadavg()[0]:.2f} on {os.cpu_count()} cores")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        port, model = str(folder / "tty"), folder / "model.json"
+        identified(0).save(model)
+        with Conductor(folder, shipped_config()) as conductor:
+            rig = FingerRig(conductor, QUEUE_DEPTH)
+            conductor.start("sim_robot", drive="serial", port=port)
+            conductor.start("serial_bridge", port=port)
+            conductor.start("identifier", model=str(model), frozen=not arguments.learning)
+            conductor.start("controller")
+            # The identifier's worker is still loading when the nodes are up.
+            conductor.until(lambda: rig.model.modes and rig.states, "the nodes")
+            conductor.spin(5.0)
+            deadlines(conductor, rig, arguments.seconds)
+            faults(conductor, rig)
+
+
+if __name__ == "__main__":
+    main()
