@@ -17,7 +17,7 @@ from reno_ros.settings import from_keywords
 
 # The depths, in thicknesses, at which the shipped model's force is accurate.
 SHALLOWEST, DEEPEST = 0.04, 0.36
-# The most of the pad that may lie under the object. Fewer than 1% of its training presses had more.
+# The most of the pad that may lie under the object. Only about 1% of the training presses had more.
 LARGEST_OVERLAP = 0.5
 # Well inside the model's own error.
 FORCE_TOLERANCE = 1e-3

@@ -27,7 +27,7 @@ CONNECT_SECONDS = 10
 class DataSettings(PadSettings):
     """Which presses to solve. Press i depends only on the seed, the family and the depths."""
 
-    samples: int = setting(2000, "Presses to solve, at 80 kB each.", low=1, high=100_000)
+    samples: int = setting(1600, "Presses to solve, at 80 kB each.", low=1, high=100_000)
     seed: int = setting(0, "Fixes the presses.", low=0, high=2**32)
     family: str = setting("mixed", "The indenters' shapes.", choices=tuple(FAMILIES))
     shallowest: float = setting(-0.02, "The least depth. Below 0 is a miss.", low=-1, high=0.9)

@@ -1,0 +1,1 @@
+"""The soft pad's own network and training recipe."""
