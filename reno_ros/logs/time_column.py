@@ -16,7 +16,7 @@ _UNITS_PER_SECOND = {
 }
 # In order of preference. Names are compared in lower case, with punctuation taken out.
 # `rostopic echo -p` has both its receive time and the stamp, and a bag is read by its stamps.
-_TIME_WORDS = (
+_TIME_WORDS: tuple[str, ...] = (
     "fieldheaderstamp",
     "time",
     "timestamp",

@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import wait
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -27,10 +28,13 @@ from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.online import OnlineIdentifier
 from reno_ros.switched.settings import OnlineSettings
 from reno_ros.switched.tracker import Status, compile_tracker
+from reno_ros.switched.worker import Worker
 
 DEFAULT_FILE = "model.json"
 # Seconds between looks at the graph while channels are missing, and at the worker.
 _POLL_PERIOD = 0.1
+# The node waits this long for its worker, so that once active it learns from the first sample on.
+_START_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         super().__init__("identifier", IdentifierSettings)
         self._identifier: OnlineIdentifier | None = None
         self._feed: Feed | None = None
+        self._spare_worker: Worker | None = None
         self._timer: Any = None
         self._revision = self._shed = 0
         self._answer, self._answered_at = msg.Mode(), 0.0
@@ -90,7 +95,9 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
             raise RenoError("state is empty: name its channels, such as '/joint_states/*/position'")
         if settings.frozen and not stored:
             raise RenoError("frozen is set, but there is no model to start from: set model too")
+        self._spare_worker = Worker()
         compile_tracker()
+        wait([self._spare_worker.ready], _START_SECONDS)
         self._is_frozen = settings.frozen
         self._statuses, self._recent = Counter[Status](), Counter[Status]()
         self._feed = Feed(self, self._patterns[0], self._patterns[1], self._use, self._on_sample)
@@ -110,7 +117,9 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
             self._identifier.close()
             self._identifier.reset()
             self._publish_model(self._identifier)
-        self._timer = self._feed = self._identifier = None
+        if self._spare_worker:
+            self._spare_worker.close()
+        self._timer = self._feed = self._identifier = self._spare_worker = None
 
     def health(self) -> Health:
         assert self._feed is not None
@@ -146,7 +155,10 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         if old and old.channels == channels:
             return
         chosen = {field.name: asdict(self.settings)[field.name] for field in fields(OnlineSettings)}
-        self._identifier = OnlineIdentifier(channels.state, channels.input, **chosen)
+        self._identifier = OnlineIdentifier(
+            channels.state, channels.input, background=self._spare_worker or True, **chosen
+        )
+        self._spare_worker = None
         self._identifier.revision, self._identifier.frozen = self._revision, self._is_frozen
         if old:
             old.close()

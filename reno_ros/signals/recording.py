@@ -62,7 +62,7 @@ class Recording:
     ) -> "Recording":
         """Collect an aligner's output."""
         rows = ((sample.time, *sample.state, *sample.applied) for sample in samples if sample)
-        table = np.fromiter(rows, dtype=np.dtype((float, 1 + len(channels.all))))
+        table: np.ndarray = np.fromiter(rows, dtype=np.dtype((float, 1 + len(channels.all))))
         times, states, applied = np.split(table, [1, 1 + len(channels.state)], axis=1)
         # What acts after the last row is unknown, and nothing reads it.
         inputs = np.concatenate([applied[1:], applied[-1:]])

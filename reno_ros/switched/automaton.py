@@ -114,7 +114,7 @@ def _windows(words: list[list[_Visit]]) -> list[list[_Visit]]:
     The commonest is free motion, which follows every contact and so tells nothing of the past.
     """
     entries = np.bincount([mode for word in words for mode, _ in word])
-    anchor = np.argsort(-entries, kind="stable")[min(1, np.count_nonzero(entries) - 1)]
+    anchor = np.argsort(-entries, kind="stable")[int(np.count_nonzero(entries) > 1)]
     return [
         word[i : i + WINDOW_VISITS + 2 * len(entries)]
         for word in words

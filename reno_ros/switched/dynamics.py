@@ -23,16 +23,17 @@ class Shrinkage(NamedTuple):
 UNSHRUNK, ONE_LINEAR_MODEL = Shrinkage(0.0), Shrinkage(math.inf)
 # In order of preference. The last ones tame a least-squares fit that is unstable.
 SHRINKAGES = (
+    ONE_LINEAR_MODEL,
     *map(Shrinkage, (0.0, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)),
     *(Shrinkage(to_pooled, to_rest) for to_rest in (0.01, 0.1) for to_pooled in (0.1, math.inf)),
 )
 # Shrinking may raise a channel's one-step error by this factor at most. Where modes plainly
 # differ, they keep their own matrices even if no guard can foresee the switches.
 MOST_ONE_STEP_LOSS = 1.6
-# Rollout errors within this factor of each other are taken as equal.
-EQUAL_ERRORS = 1.04
-# A smaller held-out gain over one linear model often turns into a loss on later data.
+# A smaller held-out gain often turns into a loss on later data.
 LEAST_REAL_GAIN = 1.15
+# Where modes plainly differ, their matrices are biased only to tame a rollout this much worse.
+LEAST_TAMING_GAIN = 1.5
 
 
 class ModeFits:
@@ -82,14 +83,13 @@ class ModeFits:
 
 
 def choose_shrinkage(fits: ModeFits, guard: Floats, holdout: Holdout) -> Shrinkage:
-    """Return one linear model unless held-out rollouts clearly gain, then the least shrinkage."""
+    """Return the first shrinkage that no other clearly beats on held-out rollouts."""
     scale = inverse(fits.square_errors(UNSHRUNK).sum(axis=0))
     errors = {
         shrinkage: holdout.error(fits.dynamics(shrinkage), guard)
-        for shrinkage in (*SHRINKAGES, ONE_LINEAR_MODEL)
+        for shrinkage in SHRINKAGES
         if (fits.square_errors(shrinkage).sum(axis=0) * scale).max() <= MOST_ONE_STEP_LOSS**2
     }
-    least = min(errors.values())
-    if errors.get(ONE_LINEAR_MODEL, math.inf) <= LEAST_REAL_GAIN * least:
-        return ONE_LINEAR_MODEL
-    return next(shrinkage for shrinkage, error in errors.items() if error <= EQUAL_ERRORS * least)
+    gain = LEAST_REAL_GAIN if ONE_LINEAR_MODEL in errors else LEAST_TAMING_GAIN
+    good_enough = gain * min(errors.values())
+    return next(shrinkage for shrinkage, error in errors.items() if error <= good_enough)

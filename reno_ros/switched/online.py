@@ -45,7 +45,8 @@ class OnlineIdentifier:
 
     `state` and `input` name the channels. The settings are `modes`, `tolerance`, `outlier_budget`
     and `window`. Without `background`, refits run inside `update`: that is repeatable, and right
-    for replaying a log faster than real time, but not for a control loop.
+    for replaying a log faster than real time, but not for a control loop. It may also be a
+    `Worker` that was started ahead of time.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class OnlineIdentifier:
         state: Patterns,
         input: Patterns = (),
         model: SwitchedModel | None = None,
-        background: bool = True,
+        background: bool | Worker = True,
         **settings: Any,
     ) -> None:
         self.channels = Channels(split_patterns(state), split_patterns(input))
@@ -70,7 +71,9 @@ class OnlineIdentifier:
         self._asked_at, self._is_reply_wanted = 0.0, False
 
         self._check_channels(model)
-        self._worker = Worker(self.channels, self.settings) if background else None
+        self._worker = (
+            background if isinstance(background, Worker) else Worker() if background else None
+        )
         compile_tracker()
         self.load(model)
 
@@ -171,7 +174,7 @@ class OnlineIdentifier:
     def _restart_learner(self) -> None:
         self._is_reply_wanted = False
         if self._worker:
-            self._worker.restart(self.model)
+            self._worker.restart(self.channels, self.settings, self.model)
         else:
             from reno_ros.switched.learner import Learner
 
@@ -186,7 +189,7 @@ class OnlineIdentifier:
             self.fault = f"the refit worker {'died' if reply.done() else 'hung'}, and was restarted"
             self.counts["worker restarts"] += 1
             self._worker.close()
-            self._worker = Worker(self.channels, self.settings)
+            self._worker = Worker()
             self._restart_learner()
         elif self._is_reply_wanted:
             # A reply that crossed a freeze waits for the thaw, since the learner has moved on.

@@ -31,8 +31,8 @@ def roll(
     guards = np.concatenate([guard, guard.mean(axis=0, keepdims=True)])
     arrays = (dynamics, guards, origins, last_modes, inputs, lengths, spans)
     # One layout, so that numba compiles once.
-    prepared: list[Any] = [np.require(array, requirements=["C", "W"]) for array in arrays]
-    return _roll(*[*prepared, kept])
+    arguments: list[Any] = [*(np.require(array, requirements=["C", "W"]) for array in arrays), kept]
+    return _roll(*arguments)
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})

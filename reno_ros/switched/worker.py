@@ -24,7 +24,8 @@ from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.model_file import model_json, parse_model
 from reno_ros.switched.settings import OnlineSettings
 
-_NICENESS = 10
+# Behind the controller, but not so far that a busy robot never gets a model.
+_NICENESS = 3
 
 
 class Reply(NamedTuple):
@@ -36,10 +37,12 @@ class Reply(NamedTuple):
 
 
 class Worker:
-    """The caller's side. It takes one request at a time, and no call waits for the process."""
+    """The caller's side. It takes one request at a time, and no call waits for the process.
 
-    def __init__(self, channels: Channels, settings: OnlineSettings) -> None:
-        self._setup = {**asdict(channels), "settings": asdict(settings)}
+    `ready` is done once the process has compiled its kernels.
+    """
+
+    def __init__(self) -> None:
         self._start: dict[str, Any] | None = None
         self._connection, theirs = Pipe()
         with theirs:
@@ -50,10 +53,17 @@ class Worker:
                 env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             )
         self._courier = ThreadPoolExecutor(1)
+        self.ready = self._courier.submit(self._connection.recv_bytes)
 
-    def restart(self, model: SwitchedModel | None) -> None:
+    def restart(
+        self, channels: Channels, settings: OnlineSettings, model: SwitchedModel | None
+    ) -> None:
         """Make the next request start a new learner, from this model or from nothing."""
-        self._start = {**self._setup, "model": model and model_json(model)}
+        self._start = {
+            **asdict(channels),
+            "settings": asdict(settings),
+            "model": model and model_json(model),
+        }
 
     def learn(self, steps: Steps, named: Collection[int]) -> "Future[Reply]":
         """Send steps. The future raises `OSError` or `EOFError` if the process dies."""
@@ -77,10 +87,11 @@ class Worker:
 
 
 def _serve(connection: Connection) -> None:
-    from reno_ros.solver.incremental import compile_kernels
     from reno_ros.switched.learner import Learner
+    from reno_ros.switched.warm_up import warm_up
 
-    compile_kernels()
+    warm_up()
+    connection.send_bytes(b"ready")
     while True:
         request, table = json.loads(connection.recv_bytes()), connection.recv_bytes()
         if start := request["start"]:

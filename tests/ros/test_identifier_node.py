@@ -218,3 +218,35 @@ def test_a_lifecycle_manager_can_drive_it_and_sigterm_ends_it(graph, stored):
     assert len(replay.answers) == 10
     assert change(Transition.TRANSITION_CLEANUP) and change(Transition.TRANSITION_CONFIGURE)
     assert node.stop(signal.SIGTERM) == 0
+
+
+def test_a_second_publisher_of_zeros_is_named(graph, stored):
+    node = graph.start("identifier", frozen=True, max_age=60.0, **stored)
+    replay, zeros = Replay(graph), graph.publisher(JointState, "/joint_states")
+    recording = cart(400, seed=6).recording
+    for first in range(0, 400, 20):
+        replay.send(recording[first : first + 20], 200)
+        graph.spin(0.02)
+        zeros.publish(JointState(name=["cart"], position=[0.0], velocity=[0.0], effort=[0.0]))
+        graph.spin(0.02)
+    graph.until(lambda: len(replay.answers) == 420, "every answer")
+    assert sum(answer.status == Mode.BAD_SAMPLE for answer in replay.answers) == 20
+    graph.until(lambda: "/joint_states has 2 publishers: tester, tester" in node.log, "a warning")
+    assert node.log.count("has no stamps, so receive times are used") == 1
+
+
+def test_after_kill_9_it_resumes_from_its_last_save(graph, tmp_path, stored, cart_model):
+    node = graph.start("identifier", **stored)
+    graph.call(NameContact, "/identifier/name_contact", name="wall", contact=1)
+    graph.call(ModelFile, "/identifier/save")
+    saves = graph.node.create_client(ModelFile, "/identifier/save")
+    for _ in range(10):
+        saves.call_async(ModelFile.Request())
+    time.sleep(0.01)
+    graph.processes.remove(node)
+    node.stop(signal.SIGKILL)
+    graph.start("identifier", "/again", resume=True, model_folder=str(tmp_path))
+    replay = Replay(graph, "/again", joints=False)
+    resumed = SwitchedModel.from_json(graph.until(lambda: replay.models, "the model")[-1].json)
+    assert resumed.contact_names == {1: "wall"}
+    np.testing.assert_array_equal(resumed.matrices, cart_model.matrices)

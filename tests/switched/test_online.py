@@ -1,3 +1,4 @@
+import signal
 import time
 
 import numpy as np
@@ -118,15 +119,18 @@ def test_freeze_and_reset():
     assert identifier.model is None and identifier.revision > revision
 
 
-def test_a_killed_worker_restarts_while_the_model_serves():
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_dead_or_hung_worker_restarts_while_the_model_serves(fault, monkeypatch):
     run = cart(3000)
     with OnlineIdentifier(STATE, INPUT) as identifier:
         feed(identifier, run.recording[:1000])
         until(lambda: identifier.model and len(identifier.model.contact_states) == 2, identifier)
-        identifier._worker.process.kill()
+        identifier._worker.process.send_signal(fault)
         answers = feed(identifier, run.recording[1000:1500])
         assert np.mean([answer.valid for answer in answers]) > 0.95
-        until(lambda: identifier.counts["worker restarts"], identifier)
+        with monkeypatch.context() as impatient:
+            impatient.setattr("reno_ros.switched.online.HANG_SECONDS", 0.5)
+            until(lambda: identifier.counts["worker restarts"], identifier)
         revision = identifier.revision
         feed(identifier, run.recording[1500:])
         until(lambda: identifier.revision > revision, identifier)

@@ -1,0 +1,40 @@
+"""Runs the Python in the identifier's docs, and its examples."""
+
+import re
+import runpy
+from pathlib import Path
+
+from systems import cart, write_csv
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_snippets_of_your_own_robot(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_csv("run.csv", cart(1500).recording)
+    names = {}
+    for snippet in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/your-own-robot.md").read_text(), re.S
+    ):
+        exec(snippet, names)
+    assert names["states"].shape == (100, 21, 2) and names["answer"].valid
+
+
+def test_the_soft_walls_example(capsys):
+    runpy.run_path(ROOT / "examples/soft_walls.py")
+    accuracies = re.findall(r"on a new run: ([\d.]+)", capsys.readouterr().out)
+    assert len(accuracies) == 2 and min(map(float, accuracies)) > 0.9
+
+
+def test_the_handwriting_example(recordings, tmp_path, capsys):
+    for path in (recordings / "handwriting").glob("[aes]_[123].csv"):
+        (tmp_path / path.name).symlink_to(path)
+    runpy.run_path(ROOT / "examples/handwriting.py")["main"](tmp_path, tmp_path / "letters.png")
+    assert int(re.search(r"Recognised (\d) of 9", capsys.readouterr().out)[1]) >= 7
+    assert (tmp_path / "letters.png").exists()
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*.md")]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
