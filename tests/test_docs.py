@@ -27,10 +27,10 @@ def test_the_soft_walls_example(capsys):
 
 
 def test_the_handwriting_example(recordings, tmp_path, capsys):
-    for path in (recordings / "handwriting").glob("[aes]_[123].csv"):
+    for path in (recordings / "handwriting").glob("[ae]_*.csv"):
         (tmp_path / path.name).symlink_to(path)
     runpy.run_path(ROOT / "examples/handwriting.py")["main"](tmp_path, tmp_path / "letters.png")
-    assert int(re.search(r"Recognised (\d) of 9", capsys.readouterr().out)[1]) >= 7
+    assert int(re.search(r"Recognised (\d+) of 10", capsys.readouterr().out)[1]) >= 9
     assert (tmp_path / "letters.png").exists()
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.contact.plants import FRESH_PLANTS
+from benchmarks.contact.plants import MORE_PLANTS
 from reno_ros import Recording, read_log
 from reno_ros.physics.plants import PLANTS
 from reno_ros.physics.simulation import Simulation
@@ -111,7 +111,7 @@ def simulated_datasets(seed):
     def simulate(plant, rate):
         return lambda: split(*Simulation(plant, rate, seed).record(40), 0.5)
 
-    plants = {"finger": PLANTS["finger"], "acrobot": PLANTS["acrobot"], **FRESH_PLANTS}
+    plants = {"finger": PLANTS["finger"], "acrobot": PLANTS["acrobot"], **MORE_PLANTS}
     return {
         f"{name} {rate} Hz": simulate(plant, rate)
         for name, plant in plants.items()

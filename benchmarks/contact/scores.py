@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from reno_ros import OnlineIdentifier
+from reno_ros import OnlineIdentifier, Recording
 from reno_ros.signals.steps import RowKind, Stepper
 from reno_ros.switched.regression import inverse
 from reno_ros.switched.scoring import balanced_accuracy, overlap
@@ -48,15 +48,22 @@ def timing_faults(truth, found, row_seconds):
     return 1e3 * row_seconds * np.median(delays), 60 * false / (row_seconds * len(truth))
 
 
-def online_contacts(dataset):
-    """Stream the part to fit and then the part to score, from no model, with refits inline."""
-    channels, found, end = dataset.train[0].channels, [], -np.inf
-    identifier = OnlineIdentifier(channels.state, channels.input, background=False)
+def as_one_stream(dataset):
+    """Join the part to fit and the part to score. Where time would go back, a second passes."""
+    parts, end = [], -np.inf
     for recording in dataset.train + [recording for recording, _ in dataset.test]:
         times = recording.times + (end + 1 - recording.times[0] if recording.times[0] < end else 0)
-        rows, end = zip(times, recording.states, recording.applied, strict=True), times[-1]
-        found += [identifier.update(*row).contact for row in rows]
-    return np.array(found[-len(truth_of(dataset)) :])
+        parts.append((times, recording.states, recording.inputs))
+        end = times[-1]
+    return Recording(dataset.train[0].channels, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+def online_contacts(dataset):
+    """Stream everything from no model, with refits inline, and return the scored part's answers."""
+    stream = as_one_stream(dataset)
+    identifier = OnlineIdentifier(stream.channels.state, stream.channels.input, background=False)
+    rows = zip(stream.times, stream.states, stream.applied, strict=True)
+    return np.array([identifier.update(*row).contact for row in rows])[-len(truth_of(dataset)) :]
 
 
 class PeerData:
