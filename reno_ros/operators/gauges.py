@@ -15,8 +15,8 @@ def with_gauges(model: onnx.ModelProto, signature: Signature) -> onnx.ModelProto
     """Return the graph with a second output, which has a row for each sample.
 
     The row holds the input channels' least values, their greatest values, and their RMS outside
-    the band in deviations. Last come the output channels' sums. A sum or an RMS is not finite if
-    any value in it is not.
+    the band in deviations. Then come the output channels' least values, greatest values and sums.
+    A sum or an RMS is not finite if any value in it is not.
     """
     geometry, channels, graph = signature.geometry, signature.inputs, Extension(model)
     add, count = graph.add, len(geometry.axes)
@@ -50,8 +50,10 @@ def with_gauges(model: onnx.ModelProto, signature: Signature) -> onnx.ModelProto
         add("ReduceMin", INPUT, **over_grid),
         add("ReduceMax", INPUT, **over_grid),
         add("ReduceL2", outside, **over_grid),
+        add("ReduceMin", OUTPUT, **over_grid),
+        add("ReduceMax", OUTPUT, **over_grid),
         add("ReduceSum", OUTPUT, over_grid["axes"], keepdims=0),
         axis=1,
     )
-    ends = {OUTPUT: signature.output_shape, row: (3 * len(channels) + len(signature.outputs),)}
+    ends = {OUTPUT: signature.output_shape, row: (3 * (len(channels) + len(signature.outputs)),)}
     return graph.model(input_shapes(signature), ends)

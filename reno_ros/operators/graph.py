@@ -147,12 +147,17 @@ def open_session(model: onnx.ModelProto, threads: int = 1) -> onnxruntime.Infere
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
+    # The memory pattern reuses buffers anyway, and does so better without this pass.
+    options.enable_mem_reuse = False
     options.log_severity_level = 4  # Errors arrive as exceptions.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.load_model_format", "ONNX")
     try:
         return onnxruntime.InferenceSession(
-            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+            model.SerializeToString(),
+            options,
+            providers=["CPUExecutionProvider"],
+            enable_fallback=False,
         )
     except Exception as error:  # onnxruntime's errors have no base of their own.
         raise RenoError(f"onnxruntime refuses the graph: {error!s:.300}") from error

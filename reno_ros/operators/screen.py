@@ -15,6 +15,8 @@ from reno_ros.settings import Settings, setting
 HARMLESS_LOSS = 0.01
 # In standard deviations: the span of a channel that never varied.
 _LEAST_SPAN = 1e-3
+# An answer carries the model's own error, so it gets this much more margin than an input.
+ANSWER_MARGIN = 0.25
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Limits(Settings):
         above = self.range_margin * channel.top_span or margin
         return max(channel.low - margin, -LARGEST), min(channel.high + above, LARGEST)
 
+    def answer_span(self, channel: Channel) -> tuple[float, float]:
+        """Return the least and greatest value that an output channel may take."""
+        span = max(channel.high - channel.low, channel.deviation)
+        margin = (self.range_margin + ANSWER_MARGIN) * span
+        return channel.low - margin, channel.high + margin
+
     def loss(self, channel: Channel) -> float:
         """Return the most RMS that a channel may have outside the band, in deviations."""
         return self.max_input_loss or channel.roughness * (1 + self.band_margin) + HARMLESS_LOSS
@@ -53,6 +61,7 @@ class Screen:
 
     def __init__(self, signature: Signature, limits: Limits) -> None:
         self._inputs = [(c, *limits.span(c), limits.loss(c)) for c in signature.inputs]
+        self._outputs = [(channel, *limits.answer_span(channel)) for channel in signature.outputs]
         self._parameters = [(channel, *limits.span(channel)) for channel in signature.parameters]
 
     def judge(
@@ -80,6 +89,11 @@ class Screen:
                 return _beyond(channel, least, most, scalars[index], scalars[index])
         if not math.isfinite(sum(row)):
             return Refusal(Status.NOT_FINITE, "the model's answer is not finite")
+        for index, (channel, least, most) in enumerate(self._outputs):
+            low, high, _ = row[3 * count + index :: len(self._outputs)]
+            if low < least or high > most:
+                status, reason = _beyond(channel, least, most, low, high)
+                return Refusal(status, f"the answer's {reason}")
         return None
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -77,9 +78,19 @@ def test_the_user_can_set_other_limits(surrogate):
     )
     high = np.full((1, 1, 8), 1.5 * surrogate.signature.inputs[0].high)
     assert surrogate.evaluate(high).status == [Status.OUT_OF_RANGE]
-    assert Surrogate.load("burgers", range_margin=1).evaluate(high).valid.all()
+    assert Surrogate.load("burgers", range_margin=100).evaluate(high).valid.all()
     with pytest.raises(RenoError, match="unknown setting 'margin'"):
         Surrogate.load("burgers", margin=1)
+
+
+def test_an_answer_far_beyond_the_training_outputs_is_refused(surrogate):
+    (velocity,) = surrogate.signature.outputs
+    calm = replace(surrogate.signature, outputs=(replace(velocity, low=-0.2, high=0.2),))
+    answers = Surrogate(replace(surrogate.file, signature=calm)).evaluate(
+        [[[0.1] * 8], [[0.6] * 8]]
+    )
+    assert answers.status == [Status.OK, Status.OUT_OF_RANGE]
+    assert answers.reasons[1].startswith("the answer's velocity reaches")
 
 
 def test_a_coarse_answer_has_the_right_values_and_reports_its_loss(surrogate):
