@@ -17,8 +17,9 @@ from reno_ros.settings import from_keywords
 
 # The depths, in thicknesses, at which the shipped model's force is accurate.
 SHALLOWEST, DEEPEST = 0.04, 0.36
-# The most of the pad that may lie under the object. Only about 1% of the training presses had more.
-LARGEST_OVERLAP = 0.5
+# The share of the pad that the object may overlap. A smaller contact is only a few cells across,
+# and only about 1% of the training presses had a larger one.
+LEAST_OVERLAP, MOST_OVERLAP = 0.008, 0.5
 # Well inside the model's own error.
 FORCE_TOLERANCE = 1e-3
 _SECANT_STEPS = 8
@@ -94,7 +95,7 @@ class PressPlanner:
         if heights.ndim != 3 or not heights.size:
             raise RenoError(f"an object's heights must be (x, y), not {heights.shape[1:]}")
         with np.errstate(invalid="ignore"):  # The model refuses what is not finite.
-            touching = heights - heights.max(axis=(1, 2), keepdims=True)
+            touching = [each - _tip(each) for each in heights]
         searches = {row: _DepthSearch(self.pad.thickness) for row in range(len(heights))}
         found: list[Press | str] = ["the model's force does not settle"] * len(heights)
         for _ in range(_SECANT_STEPS):
@@ -105,9 +106,8 @@ class PressPlanner:
             for row, (penetration, refusal, reached, peak) in zip([*searches], tried, strict=True):
                 search = searches[row]
                 if not refusal and abs(reached / force - 1) <= FORCE_TOLERANCE:
-                    press = Press((0.0, 0.0), search.depth, reached, peak, penetration)
-                    is_wide = (penetration > 0).mean() > LARGEST_OVERLAP
-                    found[row] = "the contact is wider than the model knows" if is_wide else press
+                    press = Press((0, 0), search.depth, float(reached), float(peak), penetration)
+                    found[row] = _unfamiliar(penetration) or press
                 elif obstacle := refusal or search.advance(reached / force):
                     found[row] = obstacle
                 else:
@@ -116,6 +116,26 @@ class PressPlanner:
             if not searches:
                 break
         return found
+
+
+def _unfamiliar(penetration: Floats) -> str:
+    """Return why the model's answer is doubtful although it passed the range checks, if it is."""
+    overlap = (penetration > 0).mean()
+    if LEAST_OVERLAP <= overlap <= MOST_OVERLAP:
+        return ""
+    size = "wider" if overlap > MOST_OVERLAP else "narrower"
+    return f"the contact is {size} than the model knows"
+
+
+def _tip(heights: Floats) -> float:
+    """Return the greatest height. It may lie between cells, which is worth 3% of a light force."""
+    i, j = np.unravel_index(heights.argmax(), heights.shape)
+    tip = heights[i, j]
+    for line, index in (heights[:, j], i), (heights[i], j):
+        before, middle, after = line.take([index - 1, index, index + 1], mode="clip")
+        if (bend := 2 * middle - before - after) > 0:
+            tip += (after - before) ** 2 / (8 * bend)
+    return float(tip)
 
 
 class _DepthSearch:

@@ -12,6 +12,9 @@ from reno_ros.settings import Settings, setting
 
 # The share of the candidates that the next round is drawn around.
 ELITE_SHARE = 0.125
+# How far from those, as a share of the box, in the second round and in the last. The elite's own
+# spread would collapse before they reach the bottom.
+FIRST_SPREAD, LAST_SPREAD = 0.1, 0.01
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,14 @@ def cheapest(
         raise RenoError(f"the box's low corner, {low}, is beyond its high one, {high}")
     random, shape = np.random.default_rng(settings.seed), (settings.candidates, len(low))
     elite, costs = np.empty((0, len(low))), np.empty(0)
-    size = max(round(ELITE_SHARE * settings.candidates), 2)
-    for _ in range(settings.rounds):
-        if len(elite) < 2:
+    size = max(round(ELITE_SHARE * settings.candidates), 1)
+    for spread in 0, *np.geomspace(FIRST_SPREAD, LAST_SPREAD, settings.rounds - 1):
+        if not len(elite):
             fresh = random.uniform(low, high, shape)
         else:
             # Centring on each of the elite, and not on their mean, keeps separate valleys alive.
             centres = elite[random.integers(len(elite), size=settings.candidates)]
-            fresh = random.normal(centres, elite.std(axis=0) / 2).clip(low, high)
+            fresh = random.normal(centres, spread * (high - low)).clip(low, high)
         elite, costs = np.concatenate([elite, fresh]), np.concatenate([costs, cost(fresh)])
         allowed = np.flatnonzero(np.isfinite(costs))
         kept = allowed[np.argsort(costs[allowed])[:size]]

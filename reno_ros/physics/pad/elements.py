@@ -14,8 +14,10 @@ Vector = tuple[Any, Any, Any]
 Quad = tuple[Vector, Vector, Vector, Vector]
 
 _OPTIONS: dict[str, Any] = {"cache": True, "fastmath": True, "error_model": "numpy"}
+# Python never calls the small helpers, and their wrappers take long to compile.
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 compiled = numba.njit(nogil=True, **_OPTIONS)
-_inlined = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+_inlined = numba.njit(forceinline=True, **_OPTIONS | _NO_WRAPPERS)
 
 _ZERO, _ONE, _TWO, _FOUR, _THIRD, _EIGHTH = map(float32, (0, 1, 2, 4, 1 / 3, 1 / 8))
 # How far a Gauss point lies from the nearer end of an edge.

@@ -61,7 +61,7 @@ class PadNetwork(nn.Module):
         strain = (size - _MIDDLE_SIZE) * (1 / _SIZE_SPREAD)
         for stage in self.stages:
             state = stage(state, features, strain)
-            if stage.touch:
+            if isinstance(stage.touch, Touch):
                 features = torch.cat([features, stage.touch(penetration, state)], 1)
         return self.synthesis(square(self.head(state) * size))
 
