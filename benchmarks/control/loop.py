@@ -24,7 +24,8 @@ from reno_ros.nodes.model_message import LATCHED
 from reno_ros.signals.messages import stamp_of
 
 DEPTH = 1.2e-3
-LONGEST = 20
+# A round's messages must fit in a queue.
+ROUND_SECONDS = 20
 QUEUE_DEPTH = 5000
 
 
@@ -45,39 +46,38 @@ def listen(conductor: Conductor, kind: Any, topic: str, qos: Any) -> list[Any]:
     return heard
 
 
-def deadlines(conductor: Conductor, rig: FingerRig, seconds: int) -> None:
+def deadlines(conductor: Conductor, rig: FingerRig, rounds: int) -> None:
     commands = listen(conductor, JointState, "joint_commands", QUEUE_DEPTH)
+    stamps: list[int] = []
+    cpu, errors = 0.0, []
+    for _ in range(rounds):
+        conductor.spin(1.0)
+        reference = rig.start_presses(DEPTH, ROUND_SECONDS)
+        before, pause = cpu_seconds(conductor), reference.times[-1] - time.time()
+        # The messages wait in their queues, so that this process takes no core from the loop.
+        time.sleep(pause)
+        cpu += (cpu_seconds(conductor) - before) / pause / rounds
+        own = rig.finish(reference)
+        errors.append(1e3 * tracking_error(reference, 1e-6 * np.array(own), rig.table(own)[:, :2]))
+        stamps += own
     conductor.spin(1.0)
-    reference = rig.start_presses(DEPTH, seconds)
-    start, end = reference.times[[0, -1]]
-    cpu, began = cpu_seconds(conductor), time.monotonic()
-    # The messages wait in their queues, so that this process takes no core from the loop.
-    time.sleep(end - time.time())
-    shares = (cpu_seconds(conductor) - cpu) / (time.monotonic() - began)
-    stamps = rig.finish(reference)
-    conductor.until(lambda: commands and stamp_of(commands[-1][0]) > end, "the last commands")
-    answers = {micros(command): (command.effort, sent) for command, sent in commands}
+    answers = {micros(command): (np.float32(command.effort), sent) for command, sent in commands}
     # The device reports what it applies, so a deadline was met if the very next sample, one
     # period later, holds the answer. A tick that the simulator itself missed counts as a miss.
-    table, times = rig.table(stamps), np.array(stamps) * 1e-6
+    steps = zip(stamps, np.diff(stamps) * 1e-6 * RATE, rig.table(stamps)[1:, 4:], strict=False)
     met = sum(
-        stamp in answers
-        and gap < 1.5 / RATE
-        and np.array_equal(np.float32(answers[stamp][0]), applied)
-        for stamp, gap, applied in zip(stamps, np.diff(times), table[1:, 4:], strict=False)
+        stamp in answers and periods < 1.5 and np.array_equal(answers[stamp][0], applied)
+        for stamp, periods, applied in steps
     )
-    ticks = round((end - start) * RATE) - 1
-    print(f"Deadlines met: {met} of {ticks} ({met / ticks:.2%}); samples: {len(stamps)}")
-    print(f"Phase at the end: {rig.statuses[-1].name} ({rig.statuses[-1].message})")
-    print(f"Tracking error: {1e3 * tracking_error(reference, times, table[:, :2]):.3f} mrad")
+    ticks = rounds * (round(np.ptp(reference.times) * RATE) - 1)
+    print(f"Deadlines met: {met} of {ticks} ({met / ticks:.2%})")
+    print("Fallbacks:", [status.message for status in rig.statuses if status.name == "safe"])
+    print("Tracking error, mrad:", np.round(errors, 3).tolist())
     for label, source in (("joint_states", rig.states), ("joint_commands", answers)):
         delays = [1e3 * (source[stamp][1] - stamp * 1e-6) for stamp in stamps if stamp in source]
         median, high, worst = np.percentile(delays, [50, 99, 100])
         print(f"Stamp to {label}: median {median:.2f}, 99% {high:.2f}, worst {worst:.2f} ms")
-    print(
-        "Cores:",
-        ", ".join(f"{n} {s:.2f}" for n, s in zip(conductor.processes, shares, strict=True)),
-    )
+    print("Cores:", dict(zip(conductor.processes, np.round(cpu, 2).tolist(), strict=True)))
 
 
 def faults(conductor: Conductor, rig: FingerRig) -> None:
@@ -113,7 +113,7 @@ def faults(conductor: Conductor, rig: FingerRig) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--learning", action="store_true", help="leave the identifier refitting")
     arguments = parser.parse_args()
     print(f"Load before the start: {os.getloadavg()[0]:.2f} on {os.cpu_count()} cores")
@@ -130,7 +130,7 @@ def main() -> None:
             # The identifier's worker is still loading when the nodes are up.
             conductor.until(lambda: rig.model.modes and rig.states, "the nodes")
             conductor.spin(5.0)
-            deadlines(conductor, rig, arguments.seconds)
+            deadlines(conductor, rig, arguments.rounds)
             faults(conductor, rig)
 
 

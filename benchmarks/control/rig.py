@@ -19,7 +19,11 @@ from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels
 
 CONFIG = Path(__file__).parents[2] / "config" / "hil.yaml"
-RATE = 200.0
+SHIPPED = {
+    name.removeprefix("/**/"): section["ros__parameters"]
+    for name, section in yaml.safe_load(CONFIG.read_text()).items()
+}
+RATE = SHIPPED["sim_robot"]["rate"]
 CHANNELS = Channels(
     tuple(
         f"/joint_states/{joint}/{field}" for field in ("position", "velocity") for joint in JOINTS
@@ -30,8 +34,7 @@ CHANNELS = Channels(
 
 def configured(**changes: Any) -> ControlSettings:
     """Return the shipped configuration's settings, with some changed."""
-    given = yaml.safe_load(CONFIG.read_text())["/**/controller"]["ros__parameters"]
-    del given["input"]
+    given = {name: value for name, value in SHIPPED["controller"].items() if name != "input"}
     return ControlSettings(**given | changes)
 
 

@@ -5,7 +5,6 @@ Every controller is tuned by the same search on the same seeds, and scored on te
 
 import argparse
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.control.rig import CHANNELS, RATE, Rig, Trace
 from reno_ros import SwitchedModel, identify
 from reno_ros.arrays import Floats
-from reno_ros.control import presses
+from reno_ros.control import baseline, presses
 from reno_ros.control.reference import Reference
 from reno_ros.physics import padded_finger
 from reno_ros.signals.alignment import Sample
@@ -47,12 +46,7 @@ def identified(seed: int, modes: int = 0) -> SwitchedModel:
 
 
 def single_linear(seed: int, contact_weight: float) -> SwitchedModel:
-    """Least squares, with the simulator's true contact steps weighted against the free ones."""
-    trace = explored(seed)
-    roots = np.where(trace.forces > 0, contact_weight**0.5, 1.0)[:-1, None]
-    points = np.c_[trace.states, trace.efforts, np.ones(len(trace.times))][:-1]
-    matrix = np.linalg.lstsq(roots * points, roots * trace.states[1:], rcond=None)[0].T
-    return replace(identified(seed, 1), matrices=matrix[None])
+    return baseline.single_linear(explored(seed).recording(), contact_weight, identified(seed, 1))
 
 
 def mpc(seed: int, model: SwitchedModel, tuning: Floats) -> Rig:
@@ -103,13 +97,13 @@ class PidRig(Rig):
 
 
 # log smoothing, disturbance gain, horizon, and the log of the seconds that weigh a velocity.
-_MPC_RANGES = [(-3, 3), (0, 1), (3, 30), (-4, -1)]
+_MPC_RANGES = [(-4, 3), (0, 1), (3, 30), (-4, -0.5)]
 CONTROLLERS: dict[str, tuple[Start, list[tuple[float, float]]]] = {
     "Switched MPC, defaults": (default_mpc, []),
     "Switched MPC, tuned": (lambda seed, x: mpc(seed, identified(seed), x), _MPC_RANGES),
     "MPC on the best linear model, tuned": (
         lambda seed, x: mpc(seed, single_linear(seed, 10 ** x[4]), x[:4]),
-        [*_MPC_RANGES, (-5, 3)],
+        [*_MPC_RANGES, (-6, 2)],
     ),
     "PID, tuned": (PidRig, [(-1, 1)] * 2 + [(-3.5, -1)] * 2 + [(-1, 2.5)] * 2 + [(0, 8)]),
 }
@@ -146,12 +140,16 @@ def tuned(start: Start, ranges: list[tuple[float, float]], trials: int) -> Float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=70, help="tuning trials for each parameter")
-    trials = parser.parse_args().trials
+    parser.add_argument("--trials", type=int, default=60, help="tuning trials for each parameter")
+    parser.add_argument("--only", default="", help="a word of the controllers' names")
+    arguments = parser.parse_args()
+    trials, only = arguments.trials, arguments.only
     threadpool_limits(1)
     print("| Controller | Error, mrad | Force error, N | Peak force ÷ wanted | Tuning |")
     print("|---|---|---|---|---|")
     for name, (start, ranges) in CONTROLLERS.items():
+        if only.lower() not in name.lower():
+            continue
         tuning = tuned(start, ranges, trials)
         scores = np.array([score(start(seed, tuning), seed, 3) for seed in SCORED_SEEDS])
         errors, force_errors, peaks, wanted = scores.T

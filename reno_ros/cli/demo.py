@@ -15,8 +15,9 @@ class DemoSettings(Settings):
     """The demo's flags."""
 
     out: str = setting("reno-demo", "The folder for the report, the model and the nodes' logs.")
-    seconds: float = setting(20.0, "How long to run after the first model.", low=2, high=600)
-    seed: int = setting(0, "The seed of the robot's noise and of the flows.", low=0, high=2**31)
+    seconds: float = setting(8.0, "How long to press, on both models together.", low=2, high=600)
+    seed: int = setting(0, "The seed of the robot's noise.", low=0, high=2**31)
+    serial: bool = setting(False, "Run the robot behind a pseudo-terminal and the serial bridge.")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,16 +45,18 @@ def run(arguments: argparse.Namespace) -> Outcome:
     with Live(console=Console(stderr=True), transient=True, auto_refresh=False) as live:
 
         def show(rows: list[tuple[str, str]]) -> None:
-            table = Table(title="A simulated finger taps a table", show_header=False, min_width=70)
+            table = Table(
+                title="A simulated finger presses a ball", show_header=False, min_width=70
+            )
             for row in rows:
                 table.add_row(*row)
             live.update(table, refresh=True)
 
-        result = run_demo(folder, settings.seconds, settings.seed, show)
+        result = run_demo(folder, settings.seconds, settings.seed, settings.serial, show)
     report, model = folder / "report.html", folder / "model.json"
-    write_report(report, result)
+    write_report(report, folder / "story.png", result)
     result.model.save(model)
-    lines = [f"{label:<48}{value:>9}" for label, value in result.score_lines()]
+    lines = [f"{label:<48}{value:>20}" for label, value in result.score_lines()]
     text = "\n".join([result.model.summary(), "", *lines, "", f"Report: {report}"])
     found = {
         "contact_states": len(result.model.contact_states),

@@ -134,7 +134,7 @@ class Supervisor:
             applied = reported if is_reported else self._sent[0]
             self._mpc.observe(before[self._columns], applied, self.history.state[self._columns])
         if self.phase is Phase.IDLE and is_reported:
-            self._sent.append(reported)
+            self._sent.append(np.clip(reported, self._limits.input_min, self._limits.input_max))
         if age > min(self.settings.state_timeout, _SUPERSEDED * self.deadline):
             self._sent.append(self._sent[-1])
             self._note_deadline(is_met=False)
@@ -179,6 +179,8 @@ class Supervisor:
         return self._mpc.solve(state, self._sent[-1], pending, targets)
 
     def _limited(self, wanted: Floats) -> Floats:
+        # Absurd states or references can overflow, and NaN would pass through the limits.
+        wanted = np.where(np.isnan(wanted), self._behaviours.constant, wanted)
         self._sent.append(self._limits.allowed(wanted, self._sent[-1], self.history.period))
         return self._sent[-1]
 

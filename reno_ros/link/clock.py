@@ -26,6 +26,11 @@ class DeviceClock:
     arrival. `tick` is the counter's unit in seconds, and `unwrapped` its last value in seconds.
     """
 
+    _stamp: float
+    _device_time: float
+    _catch_up: float
+    _lagging: int
+
     def __init__(self, tick: float = 1e-6) -> None:
         self._tick = tick
         self._count: int | None = None
@@ -57,8 +62,8 @@ class DeviceClock:
     def _begin(self, origin: float) -> None:
         # Times count from here: summed at the size of a date, their rounding would be a drift.
         self._origin, self.drift = origin, 0.0
-        self._stamp = self._block_start = self._catch_up = self._last_lag = 0.0
-        self._device_time, self._lagging = 0.0, 0
+        self._stamp = self._block_start = self._catch_up = self._last_lag = self._device_time = 0.0
+        self._lagging = 0
         self._block: list[tuple[float, float, float]] = []
         self._minima: deque[tuple[float, float]] = deque(maxlen=BLOCKS)
 

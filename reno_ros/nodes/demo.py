@@ -1,177 +1,155 @@
-"""The demo's side of the graph: it starts the nodes, watches their answers and asks for flows."""
+"""The demo's story: a finger explores, a planner chooses a press, and the MPC tracks it."""
 
-import signal
-import subprocess
-import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import JointState
 
-from reno_interfaces import msg
-from reno_ros.errors import RenoError
-from reno_ros.nodes.domain import use_private_domain
-from reno_ros.nodes.model_message import LATCHED
+from reno_interfaces import msg, srv
+from reno_ros.control import baseline
+from reno_ros.control.planner import PressPlanner
+from reno_ros.control.presses import PRESS_SECONDS
+from reno_ros.nodes.conductor import PATIENCE, Conductor
+from reno_ros.nodes.finger_rig import FingerRig, micros, shipped_config
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.nodes.surrogate_client import SurrogateClient
-from reno_ros.physics import burgers
-from reno_ros.reports.demo import DemoRun, Query
+from reno_ros.physics.padded_finger import BALL_RADIUS, PAD
+from reno_ros.reports.demo_run import QUERIES, Answered, DemoRun, Plan, Pressing
+from reno_ros.signals.recording import Recording
 from reno_ros.switched.model import SwitchedModel
 
-GRIDS = (33, 64, 200)
-ANSWER_POINTS = 256
-QUERY_PERIOD = 1.0
-# Covers numba's first compilation on a slow machine.
-START_SECONDS = 120.0
-_REFRESH_PERIOD = 0.2
+WANTED_FORCE = 2.0
+# The simulator waits for the controller, so that a busy machine slows the story but does not
+# change it. The time-outs are then in seconds that the machine may stall for.
+_LOCKSTEP = {
+    "sim_robot": {"lockstep": 1.0},
+    "serial_bridge": {"stamps": "device", "command_timeout": 1.0},
+    "identifier": {"max_age": 5.0},
+    "controller": {"state_timeout": 5.0, "model_timeout": 10.0, "deadline": 1.0},
+}
 
 Table = list[tuple[str, str]]
 
 
-class Watcher(Node):
-    """Collects each sample, its true contact and its answer, by stamp."""
+class Story:
+    """Starts the nodes, and collects each sample's true contact and its answer, by stamp."""
 
-    def __init__(self) -> None:
-        super().__init__("demo")
-        self.states: dict[int, JointState] = {}
-        self.truths: dict[int, int] = {}
-        self.answers: dict[int, tuple[msg.Mode, float]] = {}
-        self.model = msg.SwitchedModel()
-        self.queries: list[Query] = []
-        self.surrogate = SurrogateClient(self, "burgers")
-        self.create_subscription(JointState, "joint_states", self._on_state, QUEUE_DEPTH)
-        self.create_subscription(msg.Mode, "sim_robot/true_mode", self._on_truth, QUEUE_DEPTH)
-        self.create_subscription(msg.Mode, "identifier/mode", self._on_answer, QUEUE_DEPTH)
-        self.create_subscription(msg.SwitchedModel, "identifier/model", self._on_model, LATCHED)
+    def __init__(self, conductor: Conductor, port: str, seed: int) -> None:
+        self._conductor, self._rig, node = conductor, FingerRig(conductor), conductor.node
+        self._truths: dict[int, int] = {}
+        self._answers: dict[int, tuple[msg.Mode, float]] = {}
+        self._chapter, self._plan = "Starting the nodes", ""
+        node.create_subscription(msg.Mode, "sim_robot/true_mode", self._on_truth, QUEUE_DEPTH)
+        node.create_subscription(msg.Mode, "identifier/mode", self._on_answer, QUEUE_DEPTH)
+        nodes: dict[str, dict[str, Any]] = {
+            "identifier": {"model_folder": str(conductor.folder)},
+            "controller": {},
+            "surrogate": {"models": ["pad"]},
+            "sim_robot": {"seed": seed, "drive": "topics"},
+        }
+        if port:
+            nodes["serial_bridge"] = {"port": port}
+            nodes["sim_robot"] |= {"drive": "serial", "port": port}
+        for name, own in nodes.items():
+            conductor.start(name, **own, **_LOCKSTEP.get(name, {}))
 
-    def ask(self, seed: int) -> None:
-        """Ask for one new flow from every grid."""
-        initial = burgers.initial_conditions(seed, ANSWER_POINTS)[0, 0]
-        query = Query(initial, burgers.solve(initial))
-        for points in GRIDS:
-            sampled, start = burgers.initial_conditions(seed, points), time.perf_counter()
-            query.answers[points] = self.surrogate(sampled, resolution=ANSWER_POINTS)[0, 0].astype(
-                float
-            )
-            query.seconds.append(time.perf_counter() - start)
-        self.queries.append(query)
+    def tell(self, count: int) -> DemoRun:
+        """Run it all, with `count` presses on each model."""
+        conductor, rig = self._conductor, self._rig
+        conductor.until(lambda: self._answers, "the identifier")
+        self._chapter = "Exploring, with no model"
+        model = rig.explore()
+        explored = list(rig.states)
+        self._chapter = "Planning a press"
+        plan = self._planned()
+        self._plan = f"{1e3 * plan.press.depth:.3f} mm for {WANTED_FORCE:g} N"
+        self._chapter = "Pressing, on the switched model"
+        switched = self._pressed(plan, count)
+        answered = self._answered()
+        self._chapter = "Pressing, on the best single linear model"
+        self._use_one_linear_model(model, explored)
+        linear = self._pressed(plan, count)
+        return DemoRun(answered, model, plan, switched, linear)
 
     def table(self) -> Table:
         """Describe this moment."""
-        rows, model = [("Samples answered", str(len(self.answers)))], self.model
-        if model.modes:
-            answer = next(reversed(self.answers.values()))[0] if self.answers else msg.Mode()
-            states = len({mode.contact for mode in model.modes if mode.active})
+        rig, model = self._rig, self._rig.model
+        rows = [("Now", self._chapter), ("Samples answered", str(len(self._answers)))]
+        rows.append(("Controller", rig.statuses[-1].name))
+        if model.modes and self._answers:
+            answer = next(reversed(self._answers.values()))[0]
+            found = f"revision {model.revision}, {rig.contact_states} contact state(s)"
             rows += [
-                ("Model", f"revision {model.revision}, {states} contact state(s), {model.verdict}"),
+                ("Model", f"{found}, {model.verdict}"),
                 ("Contact state", f"{answer.contact}" + ("" if answer.valid else " (not valid)")),
-                ("The simulator says", str(next(reversed(self.truths.values()), ""))),
+                ("The simulator says", str(next(reversed(self._truths.values()), ""))),
             ]
         else:
             rows.append(("Model", "none yet"))
-        if self.queries:
-            query = self.queries[-1]
-            rows += [
-                (f"Surrogate from {points} points", f"{1e3 * seconds:.1f} ms")
-                for points, seconds in zip(GRIDS, query.seconds, strict=True)
-            ]
-            rows.append(("Difference between grids", f"{query.disagreement:.1e}"))
-        return rows
+        return rows + [("Planned press", self._plan)] * bool(self._plan)
 
-    def result(self) -> DemoRun:
-        """Line up what was collected."""
-        stamps = sorted(self.answers.keys() & self.states.keys() & self.truths.keys())
-        answers, latencies = zip(*(self.answers[stamp] for stamp in stamps), strict=True)
-        return DemoRun(
-            (np.array(stamps) - stamps[0]) * 1e-9,
-            np.array([self.states[stamp].position for stamp in stamps]),
-            self.states[stamps[0]].name,
-            np.array([self.truths[stamp] for stamp in stamps]),
+    def _planned(self) -> Plan:
+        """Choose the depth through the surrogate node, and ask for that press on every grid."""
+        client = SurrogateClient(self._conductor.node, "pad")
+        client.describe(PATIENCE)
+        press = PressPlanner(PAD, client).depth_for(PAD.ball(BALL_RADIUS), WANTED_FORCE)
+        plan = Plan(press, WANTED_FORCE, {}, [])
+        for given, points in QUERIES:
+            inputs, start = PAD.inputs(plan.penetration_on(given)), time.perf_counter()
+            plan.fields[points] = client(inputs, resolution=points)[0]
+            plan.seconds.append(time.perf_counter() - start)
+        client.close()
+        return plan
+
+    def _pressed(self, plan: Plan, count: int) -> Pressing:
+        rig = self._rig
+        known = len(rig.statuses)
+        reference = rig.start_presses(plan.press.depth, count)
+        stamps = rig.finish(reference)
+        fallbacks = [status.message for status in rig.statuses[known:] if status.name == "safe"]
+        seconds = rig.states[stamps[-1]][1] - rig.states[stamps[0]][1]
+        angles = rig.table(stamps)[:, :2]
+        return Pressing(reference, np.array(stamps) * 1e-6, angles, seconds, fallbacks)
+
+    def _answered(self) -> Answered:
+        states = self._rig.states
+        stamps = sorted(self._answers.keys() & states.keys() & self._truths.keys())
+        answers, arrivals = zip(*(self._answers[stamp] for stamp in stamps), strict=True)
+        return Answered(
+            np.array(stamps) * 1e-6,
+            self._rig.table(stamps)[:, :2],
+            np.array([self._truths[stamp] for stamp in stamps]),
             np.array([answer.contact for answer in answers]),
             np.array([answer.valid for answer in answers]),
-            np.array(latencies),
-            SwitchedModel.from_json(self.model.json),
-            self.queries,
+            np.array(arrivals) - [states[stamp][1] for stamp in stamps],
         )
 
-    def _on_state(self, state: JointState) -> None:
-        self.states[_stamp(state)] = state
+    def _use_one_linear_model(self, model: SwitchedModel, stamps: list[int]) -> None:
+        conductor, rig = self._conductor, self._rig
+        states, inputs = np.split(rig.table(stamps), [4], axis=1)
+        names = model.channels.state, model.channels.input
+        recording = Recording.from_arrays(np.array(stamps) * 1e-6, states, inputs, *names)
+        conductor.reconfigure("controller", **baseline.TUNING)
+        baseline.single_linear(recording).save(conductor.folder / "single-linear.json")
+        conductor.insist(srv.ModelFile, "identifier/load", path="single-linear.json")
+        conductor.until(lambda: len(rig.model.modes) == 1, "the linear model")
+        conductor.spin(0.2)
 
     def _on_truth(self, truth: msg.Mode) -> None:
-        self.truths[_stamp(truth)] = truth.contact
+        self._truths[micros(truth)] = truth.contact
 
     def _on_answer(self, answer: msg.Mode, info: dict[str, Any]) -> None:
-        self.answers[_stamp(answer)] = answer, (info["received_timestamp"] - _stamp(answer)) * 1e-9
-
-    def _on_model(self, model: msg.SwitchedModel) -> None:
-        self.model = model
+        self._answers[micros(answer)] = answer, info["received_timestamp"] * 1e-9
 
 
-def run_demo(folder: Path, seconds: float, seed: int, show: Callable[[Table], None]) -> DemoRun:
-    """Run the nodes for `seconds` after the first model, on localhost and in a spare domain."""
-    use_private_domain()
-    channels = "state:=['joint_states/*/position', 'joint_states/*/velocity']"
-    parameters = {
-        "identifier": [channels, "input:=['joint_states/*/effort']"],
-        "surrogate": ["models:=[burgers]"],
-        "sim_robot": [f"seed:={seed}"],
-    }
-    with ExitStack() as stack:
-        nodes = {
-            name: stack.enter_context(_node_process(name, given, folder / f"{name}.log"))
-            for name, given in parameters.items()
-        }
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        stack.callback(rclpy.try_shutdown)
-        watcher, executor = Watcher(), SingleThreadedExecutor()
-        executor.add_node(watcher)
-
-        def watch(duration: float) -> None:
-            end = time.monotonic() + duration
-            while (left := end - time.monotonic()) > 0:
-                executor.spin_once(timeout_sec=left)
-            show(watcher.table())
-            for name, process in nodes.items():
-                if process.poll() is not None:
-                    raise RenoError(f"the {name} node stopped: see {folder / name}.log")
-
-        give_up = time.monotonic() + START_SECONDS
-        while not watcher.model.modes:
-            if time.monotonic() > give_up:
-                raise RenoError(f"no model came in {START_SECONDS:g} s: see the logs in {folder}")
-            watch(_REFRESH_PERIOD)
-        watcher.surrogate.describe(START_SECONDS)
-        start = time.monotonic()
-        while (elapsed := time.monotonic() - start) < seconds:
-            if elapsed >= QUERY_PERIOD * len(watcher.queries):
-                watcher.ask(seed + len(watcher.queries))
-            watch(_REFRESH_PERIOD)
-        return watcher.result()
-
-
-@contextmanager
-def _node_process(name: str, parameters: list[str], log: Path) -> Iterator[subprocess.Popen]:
-    command = [sys.executable, "-m", f"reno_ros.nodes.{name}", "--ros-args"]
-    command += [word for parameter in parameters for word in ("-p", parameter)]
-    with log.open("w") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT)
-    try:
-        yield process
-    finally:
-        process.send_signal(signal.SIGINT)
-        try:
-            process.wait(10)
-        except subprocess.TimeoutExpired:
-            process.kill()
-
-
-def _stamp(message: Any) -> int:
-    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
+def run_demo(
+    folder: Path, seconds: float, seed: int, serial: bool, show: Callable[[Table], None]
+) -> DemoRun:
+    """Run the story on localhost and in a spare domain, pressing for `seconds` in all."""
+    with tempfile.TemporaryDirectory() as ports, Conductor(folder, shipped_config()) as conductor:
+        story = Story(conductor, f"{ports}/finger" if serial else "", seed)
+        conductor.refresh = lambda: show(story.table())
+        return story.tell(max(1, round(seconds / 2 / PRESS_SECONDS)))

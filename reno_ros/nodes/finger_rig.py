@@ -1,5 +1,6 @@
 """The padded finger's graph, as the demo and the benchmarks watch it and direct it."""
 
+import time
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ LEAD_SECONDS = 0.5
 LEAST_STEPS = 1200
 MOST_EXCITATIONS = 3
 # After an excitation, the seconds that the identifier has to finish its fit.
-_FIT_SECONDS = 5.0
+_FIT_SECONDS = 15.0
 _LONGEST_EXCITATION = 60.0
 
 
@@ -72,8 +73,7 @@ class FingerRig:
             conductor.until(lambda: self.statuses[-1].name == "exciting", "the excitation")
             self._send(presses.taps(self.now, _LONGEST_EXCITATION))
             conductor.until(lambda: self.statuses[-1].name != "exciting", "the excitation's end")
-            late = self.now + _FIT_SECONDS
-            conductor.until(lambda late=late: self._is_model_ready() or self.now > late, "a model")
+            self._await_fit()
             conductor.insist(SetBool, "identifier/freeze", data=True)
             conductor.until(lambda: self.model.frozen, "the frozen model")
             if self._is_model_ready():
@@ -81,9 +81,15 @@ class FingerRig:
             conductor.insist(SetBool, "identifier/freeze", data=False)
         raise RenoError(f"exploring gave no model of contact: see the logs in {conductor.folder}")
 
+    def catch_up(self) -> None:
+        """Read the samples that came while this process was busy, so that `now` is the robot's."""
+        began = time.time()
+        self._conductor.until(lambda: next(reversed(self.states.values()))[1] > began, "a sample")
+
     def start_presses(self, depth: float, count: int) -> Reference:
         """Enable the MPC, and send it the presses."""
         self._conductor.insist(SetBool, "controller/enable", data=True)
+        self.catch_up()
         reference = presses.presses(self.now + LEAD_SECONDS, depth, count)
         self._send(reference)
         return reference
@@ -98,6 +104,10 @@ class FingerRig:
         """Return these samples' positions, velocities and efforts, side by side."""
         states = (self.states[stamp][0] for stamp in stamps)
         return np.array([[*state.position, *state.velocity, *state.effort] for state in states])
+
+    def _await_fit(self) -> None:
+        late = time.monotonic() + _FIT_SECONDS
+        self._conductor.until(lambda: self._is_model_ready() or time.monotonic() > late, "a model")
 
     def _is_model_ready(self) -> bool:
         model = self.model

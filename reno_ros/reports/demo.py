@@ -1,109 +1,66 @@
-"""What the demo measured, as scores and as a page."""
-
-from dataclasses import dataclass, field
+"""The demo's story, as one picture and as a page."""
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
-from reno_ros.arrays import Floats, Ints
-from reno_ros.files import PathLike
-from reno_ros.reports.page import new_figure, plot_style, write_page
-from reno_ros.reports.signals import INK, shaded_signals
-from reno_ros.switched.model import SwitchedModel
-from reno_ros.switched.scoring import balanced_accuracy
+from reno_ros.control.presses import PRESS_SECONDS
+from reno_ros.files import PathLike, replacing
+from reno_ros.physics import padded_finger
+from reno_ros.reports.demo_run import GRIDS, Answered, DemoRun, Plan
+from reno_ros.reports.page import COLOURS, new_figure, plot_style, write_page
+from reno_ros.reports.signals import INK, shade
 
-_SECONDS_SHOWN = 5.0
-
-
-@dataclass
-class Query:
-    """One flow: the solver's answer, and the surrogate's from each input grid, on one fine grid."""
-
-    initial: Floats
-    solved: Floats
-    answers: dict[int, Floats] = field(default_factory=dict)
-    seconds: list[float] = field(default_factory=list)
-
-    @property
-    def disagreement(self) -> float:
-        """The largest difference between the grids' answers, relative to their peak."""
-        return float(np.ptp(list(self.answers.values()), axis=0).max() / np.abs(self.solved).max())
-
-    @property
-    def error(self) -> float:
-        """The worst answer's relative L2 error."""
-        errors = [np.linalg.norm(answer - self.solved) for answer in self.answers.values()]
-        return float(max(errors) / np.linalg.norm(self.solved))
+_PICTURE_DPI = 110
 
 
-@dataclass(frozen=True)
-class DemoRun:
-    """The answered samples in order, with the simulator's own `truths`."""
-
-    times: Floats
-    positions: Floats
-    joints: list[str]
-    truths: Ints
-    contacts: Ints
-    valid: np.ndarray
-    latencies: Floats
-    model: SwitchedModel
-    queries: list[Query]
-
-    def scores(self) -> dict[str, float]:
-        """Contact is scored over the second half, once the model has had time to form."""
-        late = slice(len(self.times) // 2, None)
-        return {
-            "samples": len(self.times),
-            "balanced_accuracy": balanced_accuracy(self.truths[late], self.contacts[late]),
-            "valid_share": float(self.valid[late].mean()),
-            "median_latency_ms": 1e3 * float(np.median(self.latencies[late])),
-            "resolution_disagreement": max(query.disagreement for query in self.queries),
-            "surrogate_error": float(np.median([query.error for query in self.queries])),
-            "median_round_trip_ms": 1e3 * float(np.median([q.seconds for q in self.queries])),
-        }
-
-    def score_lines(self) -> list[tuple[str, str]]:
-        """Return the scores as (label, value)."""
-        scores = self.scores()
-        return [(label, form.format(scores[key])) for key, (label, form) in _WORDING.items()]
-
-
-_WORDING = {
-    "samples": ("Samples answered", "{}"),
-    "balanced_accuracy": ("Contact, balanced accuracy in the second half", "{:.3f}"),
-    "valid_share": ("Valid answers in the second half", "{:.1%}"),
-    "median_latency_ms": ("From sample to answer, median", "{:.1f} ms"),
-    "resolution_disagreement": ("Surrogate, largest difference between grids", "{:.1e}"),
-    "surrogate_error": ("Surrogate, median error against the solver", "{:.2%}"),
-    "median_round_trip_ms": ("Surrogate, median round trip", "{:.1f} ms"),
-}
-
-
-def write_report(path: PathLike, run: DemoRun) -> None:
-    """Write one self-contained HTML page."""
-    shown = run.times > run.times[-1] - _SECONDS_SHOWN
-    values = np.column_stack([run.positions, run.truths])[shown]
-    names = [*(f"{joint} angle, rad" for joint in run.joints), "the simulator's own contact"]
+def write_report(page: PathLike, picture: PathLike, run: DemoRun) -> None:
+    """Write one self-contained HTML page, and its picture as a PNG file."""
     with plot_style():
-        write_page(
-            path,
-            "demo.html",
-            scores=run.score_lines(),
-            model=run.model,
-            signals=shaded_signals(run.times[shown], values, names, run.contacts[shown]),
-            fields=_fields(run.queries[-1]),
-        )
+        figure = new_figure(5.6)
+        axes = figure.subplot_mosaic([["story"] * 3, ["pad", "force", "error"]])
+        _exploration(axes["story"], run.answered)
+        _pressure(axes["pad"], run.plan)
+        _last_press(axes["force"], axes["error"], run)
+        write_page(page, "demo.html", scores=run.score_lines(), model=run.model, story=figure)
+        with replacing(picture) as scratch:
+            figure.savefig(scratch, dpi=_PICTURE_DPI)
 
 
-def _fields(query: Query) -> Figure:
-    figure = new_figure(3.2)
-    axes = figure.add_subplot(xlabel="x", ylabel="u")
-    grid = np.arange(len(query.solved)) / len(query.solved)
-    axes.plot(grid, query.initial, ":", color=INK, label="initial flow")
-    axes.plot(grid, query.solved, color=INK, linewidth=3, alpha=0.3, label="Burgers solver")
-    for offset, (points, answer) in enumerate(query.answers.items()):
-        every = slice(3 * offset, None, 3 * len(query.answers))
-        axes.plot(grid[every], answer[every], ".", label=f"surrogate, from {points} points")
-    figure.legend(loc="outside right upper")
-    return figure
+def _exploration(axes: Axes, answered: Answered) -> None:
+    times = answered.times - answered.times[0]
+    heights = -1e3 * padded_finger.depth(answered.angles)
+    axes.plot(times, heights, color=INK, linewidth=0.8)
+    axes.axhline(0, color=INK, linewidth=0.5, linestyle=":")
+    # The contact state's number is the identifier's own choice, so shade the one that is lower.
+    known = np.unique(answered.contacts[answered.valid])
+    free = max(known, key=lambda contact: heights[answered.contacts == contact].mean())
+    shade(axes, times, (answered.valid & (answered.contacts != free)).astype(np.int64))
+    title = "1. The finger explores with no model, then presses. Shaded: contact, as answered live"
+    axes.set_title(title, loc="left")
+    axes.set(xlabel="seconds", ylabel="pad above the ball, mm")
+    axes.margins(x=0)
+
+
+def _pressure(axes: Axes, plan: Plan) -> None:
+    pressure = padded_finger.PAD.contact(plan.fields[GRIDS[-1]]).pressure
+    edge = 1e3 * padded_finger.PAD.cells(GRIDS[-1])[0].max()
+    image = axes.imshow(pressure.T / 1e3, extent=(-edge, edge) * 2, origin="lower", cmap="magma")
+    axes.figure.colorbar(image, label="pressure, kPa")
+    axes.set_title(f"2. The surrogate plans {plan.wanted:g} N", loc="left")
+    axes.set(xlabel="mm", ylabel="mm")
+
+
+def _last_press(force_axes: Axes, error_axes: Axes, run: DemoRun) -> None:
+    pressings = {"best single linear model": run.linear, "switched model": run.switched}
+    for (label, pressing), colour in zip(pressings.items(), (COLOURS[5], COLOURS[0]), strict=True):
+        times = pressing.times - pressing.times[-1] + PRESS_SECONDS
+        shown, wanted = times >= 0, pressing.reference.at(pressing.times)[0]
+        errors = 1e3 * np.linalg.norm(pressing.angles - wanted, axis=1)
+        force_axes.plot(times[shown], pressing.forces[shown], color=colour)
+        error_axes.plot(times[shown], errors[shown], color=colour, label=label)
+    planned = padded_finger.force(padded_finger.depth(wanted))
+    force_axes.plot(times[shown], planned[shown], ":", color=INK, label="planned")
+    force_axes.set_title("3. The MPC lands and presses", loc="left")
+    force_axes.set(xlabel="seconds", ylabel="contact force, N")
+    error_axes.set(xlabel="seconds", ylabel="joint error, mrad")
+    force_axes.figure.legend(loc="outside lower right", ncols=3)

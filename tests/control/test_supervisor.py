@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.control.rig import CHANNELS, RATE, Rig, configured
 from benchmarks.control.tracking import identified
@@ -145,6 +147,18 @@ def test_damp_and_hold(behaviour, stiffness):
     damper = settings.each("damping") * trace.states[-2, 2:]
     assert trace.efforts[-1] == pytest.approx(SAFE_EFFORT + spring - damper)
     assert not rig.supervisor.is_fault
+
+
+@given(st.lists(st.floats(), min_size=6, max_size=6), st.booleans())
+def test_no_sample_takes_a_command_past_its_limits(values, is_exciting):
+    rig = Rig(1)
+    rig.supervisor.excite() if is_exciting else rig.enable(identified(0))
+    limits, last = rig.supervisor.settings.limits(CHANNELS.state), rig.run(0.01).efforts[-1]
+    with np.errstate(all="ignore"):
+        rig.supervisor.step(Sample(rig.time + PERIOD / 2, values[:4], values[4:]))
+        efforts = np.vstack([last, rig.run(0.02).efforts])
+    assert ((limits.input_min <= efforts) & (efforts <= limits.input_max)).all()
+    assert (np.abs(np.diff(efforts, axis=0)) <= 2 * PERIOD * limits.slew + 1e-9).all()
 
 
 def test_time_that_goes_back_is_a_fault():

@@ -7,7 +7,6 @@ import signal
 
 import numpy as np
 import pytest
-import yaml
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
@@ -16,7 +15,7 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from benchmarks.control.rig import CONFIG
+from benchmarks.control.rig import SHIPPED
 from benchmarks.control.tracking import identified
 from reno_ros.control.reference import Reference
 from reno_ros.link.terminal import PseudoTerminal
@@ -25,10 +24,6 @@ from reno_ros.nodes.model_message import LATCHED
 from reno_ros.nodes.trajectory_message import trajectory_message
 from reno_ros.signals.messages import stamp_of
 
-SHIPPED = {
-    name.removeprefix("/**/"): section["ros__parameters"]
-    for name, section in yaml.safe_load(CONFIG.read_text()).items()
-}
 SAFE_EFFORT = SHIPPED["controller"]["safe_effort"]
 PATIENT = {"state_timeout": 1.0, "model_timeout": 2.0, "deadline": 0.5, "max_missed": 1000}
 

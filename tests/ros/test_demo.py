@@ -3,15 +3,23 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
-def test_the_demo_runs_without_torch(tmp_path):
+
+@pytest.mark.parametrize("link", [[], ["--serial"]])
+def test_the_demo_runs_without_torch(tmp_path, link):
     no_torch = "import sys; sys.modules['torch'] = None"
     script = f"{no_torch}; from reno_ros.cli.main import main; sys.exit(main())"
-    command = [sys.executable, "-c", script, "demo", "--json", "--seconds", "12", "--out", tmp_path]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    words = ["demo", "--json", "--seconds", "2", "--out", tmp_path, *link]
+    result = subprocess.run(
+        [sys.executable, "-c", script, *words], capture_output=True, text=True, timeout=600
+    )
     assert result.returncode == 0, result.stderr
     scores = json.loads(result.stdout)
-    assert scores["balanced_accuracy"] > 0.9
-    assert scores["resolution_disagreement"] < 1e-5
+    assert scores["balanced_accuracy"] > 0.9 and scores["contact_states"] == 2
+    assert scores["resolution_disagreement"] < 1e-5 and scores["surrogate_error"] < 0.02
+    assert scores["tracking_error"]["switched"] < scores["tracking_error"]["single_linear"]
+    assert scores["fallbacks"] == {"switched": [], "single_linear": []}
     assert "<img" in Path(scores["report"]).read_text()
+    assert (tmp_path / "serial_bridge.log").exists() == bool(link)
     assert not any("Traceback" in log.read_text() for log in tmp_path.glob("*.log"))

@@ -1,0 +1,39 @@
+"""The one linear model of the padded finger that its switched model is compared with."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reno_ros.physics import padded_finger
+from reno_ros.signals.recording import Recording
+from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.offline import identify
+
+# What the search in `benchmarks/control/tracking.py` finds best for it.
+CONTACT_WEIGHT = 1e-4
+TUNING = {
+    "smoothing": 0.107,
+    "disturbance_gain": 0.99,
+    "horizon": 26,
+    "tracked": ["*/position", "*/velocity"],
+    "weights": [1.0, 1.26e-3],
+}
+
+
+def single_linear(
+    recording: Recording,
+    contact_weight: float = CONTACT_WEIGHT,
+    plain: SwitchedModel | None = None,
+) -> SwitchedModel:
+    """Fit by least squares, with the true contact steps weighted against the free ones.
+
+    The plain fit weighs them alike, and controls far worse. Pass it in if it is at hand.
+    """
+    states = recording.states
+    # A tolerance that cannot fail keeps the model in control, however badly it predicts.
+    plain = plain or identify(recording, modes=1, tolerance=tuple(np.ptp(states, axis=0)))
+    touching = padded_finger.depth(states[:, :2]) > 0
+    roots = np.where(touching[:-1] | touching[1:], contact_weight**0.5, 1.0)[:, None]
+    points = np.c_[states, recording.inputs, np.ones(len(states))][:-1]
+    matrix = np.linalg.lstsq(roots * points, roots * states[1:], rcond=None)[0].T
+    return replace(plain, matrices=matrix[None])
