@@ -6,6 +6,8 @@ from setuptools import setup
 
 setup(
     name="reno_ros",
+    # In setup.cfg, this would become an object that colcon cannot parse.
+    python_requires=">=3.10",
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/reno_ros"]),
         ("share/reno_ros", ["package.xml"]),

@@ -40,13 +40,15 @@ class Letter:
 
     def write(self):
         """The automaton says which strokes may follow, and the guard says when."""
-        place, path = self.automaton.states[0], [self.start]
+        place, path, stayed = self.automaton.states[0], [self.start], 0
         for progress in np.linspace(0, 1, self.steps):
             point = np.r_[path[-1], progress, 1]
             scores = self.model.guard[place.mode] @ point
             stroke = max({*place.edges, place.mode} - {START}, key=scores.__getitem__)
             if stroke != place.mode:
-                place = self.automaton.states[place.edges[stroke][0]]
+                place, stayed = self.automaton.states[place.edges[stroke][0]], 0
+            if (stayed := stayed + 1) > 1.5 * place.dwell and place.ends and progress > 0.8:
+                break
             path.append(self.model.matrices[stroke] @ point)
         return np.array(path)[:, :2]
 

@@ -1,6 +1,6 @@
 """Grows a mixture one mode at a time. EM from a random start rarely finds the contacts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -16,7 +16,7 @@ FINAL_ITERATIONS = 15
 FINALISTS = 2
 # Residuals are averaged over this many steps before a split, since modes dwell.
 _SMOOTHING = 5
-_LEAST_TO_SPLIT = 20
+LEAST_TO_SPLIT = 20
 
 
 def single(fitter: MixtureFitter) -> Mixture:
@@ -24,12 +24,15 @@ def single(fitter: MixtureFitter) -> Mixture:
     return fitter.fit(np.ones((len(fitter.pairs), 1)), TRIAL_ITERATIONS)
 
 
-def grow(fitter: MixtureFitter, mixture: Mixture) -> Mixture:
-    """Add the mode that helps most. Each split is tried on its own mode's pairs alone."""
+def grow(fitter: MixtureFitter, mixture: Mixture, among: Sequence[int] = ()) -> Mixture:
+    """Split the mode where that helps most, of all or `among` some.
+
+    Each split is tried on its own mode's pairs alone.
+    """
     labels, trials = mixture.labels, []
-    for mode in range(mixture.modes):
+    for mode in among or range(mixture.modes):
         own = labels == mode
-        if own.sum() < _LEAST_TO_SPLIT and mode != np.bincount(labels).argmax():
+        if own.sum() < LEAST_TO_SPLIT and mode != np.bincount(labels).argmax():
             continue
         part = MixtureFitter(fitter.regression, fitter.recipe, own)
         whole = single(part)

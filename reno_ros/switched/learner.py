@@ -49,6 +49,7 @@ class Learner:
         self._unproposed = self._repairs_at_proposal = 0
         self._last = self._richest = model
         self._is_stored = model is not None
+        self._is_doubting = False
         self._draft: Draft | None = None
         self._certifier: Certifier | None = None
         if model:
@@ -122,8 +123,15 @@ class Learner:
         if len(pairs) < least_pairs(self._channels, settings.modes):
             return
         self._tally["proposals"] += 1
-        self._draft = draft(self._channels, sampling, pairs, settings, _early_in_each_mode)
-        fitted = self._draft.model
+        drafted = draft(self._channels, sampling, pairs, settings, _early_in_each_mode)
+        fitted = drafted.model
+        # One proposal may land in a poor optimum, so it takes two to give up a contact state.
+        loses_a_state = last and len(fitted.contact_states) < len(last.contact_states)
+        is_sound = self._certifier is not None and not self._certifier.is_broken
+        self._is_doubting = bool(loses_a_state and is_sound and not self._is_doubting)
+        if self._is_doubting:
+            return
+        self._draft = drafted
         if last and self._richest:
             self._numbering = match(fitted, last, self._richest, steps, named)
             fitted = replace(

@@ -7,7 +7,14 @@ import numpy as np
 from reno_ros.arrays import Ints
 from reno_ros.switched.filter import ModeFilter
 from reno_ros.switched.grouping import group
-from reno_ros.switched.ladder import grow, likeliest, rest_and_unrest, shrink, single
+from reno_ros.switched.ladder import (
+    LEAST_TO_SPLIT,
+    grow,
+    likeliest,
+    rest_and_unrest,
+    shrink,
+    single,
+)
 from reno_ros.switched.mixture import SHARP, SOFT, Mixture, MixtureFitter
 from reno_ros.switched.regression import Regression, apply_affine
 from reno_ros.switched.scoring import overlap
@@ -96,6 +103,18 @@ def _chosen(
     if not pays:
         ladder.pop()
     contacts = group(fitter.regression, ladder, is_decisive)
+    if not is_decisive:
+        # Bending free motion further may have paid more than telling two walls apart.
+        sizes = np.bincount(ladder[-1].labels, minlength=len(contacts))
+        touching = (contacts != np.bincount(contacts, sizes).argmax()) & (sizes >= LEAST_TO_SPLIT)
+        if touching.any():
+            longer = [*ladder, grow(fitter, ladder[-1], np.flatnonzero(touching).tolist())]
+            regrouped = group(fitter.regression, longer, is_decisive)
+            if (
+                regrouped.max() > contacts.max()
+                and longer[-1].likelihood > ladder[-1].likelihood + price
+            ):
+                ladder, contacts = longer, regrouped
     labels = contacts[ladder[-1].labels]
     if not contacts.any():
         return [(ladder[0], contacts[:1])]
