@@ -1,6 +1,6 @@
 """Grows a mixture one mode at a time. EM from a random start rarely finds the contacts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -16,7 +16,7 @@ FINAL_ITERATIONS = 15
 FINALISTS = 2
 # Residuals are averaged over this many steps before a split, since modes dwell.
 _SMOOTHING = 5
-LEAST_TO_SPLIT = 20
+_LEAST_TO_SPLIT = 20
 
 
 def single(fitter: MixtureFitter) -> Mixture:
@@ -24,15 +24,12 @@ def single(fitter: MixtureFitter) -> Mixture:
     return fitter.fit(np.ones((len(fitter.pairs), 1)), TRIAL_ITERATIONS)
 
 
-def grow(fitter: MixtureFitter, mixture: Mixture, among: Sequence[int] = ()) -> Mixture:
-    """Split the mode where that helps most, of all or `among` some.
-
-    Each split is tried on its own mode's pairs alone.
-    """
+def grow(fitter: MixtureFitter, mixture: Mixture) -> Mixture:
+    """Add the mode that helps most. Each split is tried on its own mode's pairs alone."""
     labels, trials = mixture.labels, []
-    for mode in among or range(mixture.modes):
+    for mode in range(mixture.modes):
         own = labels == mode
-        if own.sum() < LEAST_TO_SPLIT and mode != np.bincount(labels).argmax():
+        if own.sum() < _LEAST_TO_SPLIT and mode != np.bincount(labels).argmax():
             continue
         part = MixtureFitter(fitter.regression, fitter.recipe, own)
         whole = single(part)
@@ -51,6 +48,16 @@ def rest_and_unrest(fitter: MixtureFitter) -> Mixture:
     """Fit two modes, starting from the pairs near the median point and those far from it."""
     halves = _otsu(_unrest(fitter.regressors[:, :-1]))
     return fitter.fit(np.eye(2)[halves.astype(int)], 3 * FINAL_ITERATIONS)
+
+
+def split_by_place(fitter: MixtureFitter, mixture: Mixture, chosen: Bools) -> Mixture:
+    """Replace the chosen modes by two, which start from where their visits take place."""
+    own = chosen[mixture.labels]
+    places = _episode_places(fitter.regressors[own, :-1], fitter.pairs.where(own).starts)
+    halves = np.zeros((len(own), 2))
+    halves[own] = np.eye(2)[_otsu(places).astype(int)]
+    others = mixture.shares[:, ~chosen] * ~own[:, None]
+    return fitter.fit(np.hstack([others, halves]), FINAL_ITERATIONS)
 
 
 def shrink(fitter: MixtureFitter, mixture: Mixture) -> Mixture:
@@ -78,11 +85,16 @@ def _features(part: MixtureFitter, whole: Mixture) -> Iterator[Floats]:
     yield _principal(uniform_filter1d(residuals, _SMOOTHING, axis=0))
     yield _principal(points)
     yield _unrest(points)
-    firsts = np.flatnonzero(part.pairs.starts)
-    if len(firsts) > 1:
-        lengths = np.diff(firsts, append=len(points))
-        means = np.add.reduceat(points, firsts) / lengths[:, None]
-        yield _principal(np.repeat(means, lengths, axis=0))
+    if part.pairs.starts.sum() > 1:
+        yield _episode_places(points, part.pairs.starts)
+
+
+def _episode_places(points: Floats, starts: Bools) -> Floats:
+    """Where each pair's unbroken run lies, along the direction in which the runs differ most."""
+    firsts = np.flatnonzero(starts)
+    lengths = np.diff(firsts, append=len(points))
+    means = np.add.reduceat(points, firsts) / lengths[:, None]
+    return _principal(np.repeat(means, lengths, axis=0))
 
 
 def _unrest(points: Floats) -> Floats:
@@ -96,6 +108,8 @@ def _principal(rows: Floats) -> Floats:
 
 def _otsu(values: Floats) -> Bools:
     """Split at the threshold that leaves the least variance within the two sides."""
+    if len(values) < 2:
+        return np.zeros(len(values), bool)
     ordered = np.sort(values)
     below = np.arange(1, len(values))
     sums = np.cumsum(ordered - ordered.mean())[:-1]

@@ -8,12 +8,12 @@ from reno_ros.arrays import Ints
 from reno_ros.switched.filter import ModeFilter
 from reno_ros.switched.grouping import group
 from reno_ros.switched.ladder import (
-    LEAST_TO_SPLIT,
     grow,
     likeliest,
     rest_and_unrest,
     shrink,
     single,
+    split_by_place,
 )
 from reno_ros.switched.mixture import SHARP, SOFT, Mixture, MixtureFitter
 from reno_ros.switched.regression import Regression, apply_affine
@@ -103,18 +103,14 @@ def _chosen(
     if not pays:
         ladder.pop()
     contacts = group(fitter.regression, ladder, is_decisive)
-    if not is_decisive:
-        # Bending free motion further may have paid more than telling two walls apart.
-        sizes = np.bincount(ladder[-1].labels, minlength=len(contacts))
-        touching = (contacts != np.bincount(contacts, sizes).argmax()) & (sizes >= LEAST_TO_SPLIT)
-        if touching.any():
-            longer = [*ladder, grow(fitter, ladder[-1], np.flatnonzero(touching).tolist())]
-            regrouped = group(fitter.regression, longer, is_decisive)
-            if (
-                regrouped.max() > contacts.max()
-                and longer[-1].likelihood > ladder[-1].likelihood + price
-            ):
-                ladder, contacts = longer, regrouped
+    if contacts.max() == 1 and not is_decisive:
+        # Under weak contact, modes may follow the sign of the force and mix up opposite walls.
+        top = ladder[-1]
+        touching = contacts != np.bincount(contacts[top.labels]).argmax()
+        other = [*ladder[:2], split_by_place(fitter, top, touching)]
+        regrouped = group(fitter.regression, other, is_decisive)
+        if regrouped.max() > 1 and other[-1].likelihood > top.likelihood - price * touching.sum():
+            ladder, contacts = other, regrouped
     labels = contacts[ladder[-1].labels]
     if not contacts.any():
         return [(ladder[0], contacts[:1])]
