@@ -5,7 +5,6 @@ from glob import glob
 from setuptools import setup
 
 setup(
-    name="reno_ros",
     # In setup.cfg, this would become an object that colcon cannot parse.
     python_requires=">=3.10",
     data_files=[

@@ -2,7 +2,7 @@
 
 import sys
 
-from reno_ros.operators.array_files import write_arrays
+from reno_ros.array_files import write_arrays
 from reno_ros.physics import burgers
 
 SEED, POINTS, SAMPLES = 0, 256, 8192

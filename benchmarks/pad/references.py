@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from reno_ros.operators.array_files import read_arrays
+from reno_ros.array_files import read_arrays
 from reno_ros.physics.pad.data import DataSettings, generate
 from reno_ros.physics.pad.shapes import DEPTHS
 

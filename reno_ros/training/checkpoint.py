@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from reno_ros.errors import RenoError
-from reno_ros.operators.array_files import read_arrays, write_arrays
+from reno_ros.array_files import read_arrays, write_arrays
 from reno_ros.training.dataset import Samples
 
 

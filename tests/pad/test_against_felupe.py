@@ -59,7 +59,13 @@ def test_a_cylinder_matches_felupes_own_contact(pad):
     top, axis = pad.moving[-1], len(pad.points) - 1
     cylinders = [
         felupe.ContactRigidCylinder(
-            pad.field, top[pad.springs == k], axis, RADIUS, axis=[0, 1, 0], multiplier=k, curvature=None
+            pad.field,
+            top[pad.springs == k],
+            axis,
+            RADIUS,
+            axis=[0, 1, 0],
+            multiplier=k,
+            curvature=None,
         )
         for k in np.unique(pad.springs)
     ]

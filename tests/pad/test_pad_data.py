@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from reno_ros import RenoError
-from reno_ros.operators.array_files import read_arrays
+from reno_ros.array_files import read_arrays
 from reno_ros.physics.pad.data import PART_SAMPLES, DataSettings, Tally, generate
 from reno_ros.physics.pad.solver import PadSolver
 
