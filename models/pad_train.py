@@ -2,8 +2,8 @@
 
 import sys
 
-from reno_ros.cli.progress import share_done
 from reno_ros.array_files import read_arrays
+from reno_ros.cli.progress import share_done
 from reno_ros.training.pad.recipe import train_pad
 
 if __name__ == "__main__":

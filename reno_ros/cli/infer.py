@@ -3,9 +3,9 @@
 import argparse
 from dataclasses import dataclass
 
+from reno_ros.array_files import read_array, write_array
 from reno_ros.cli.verb import Outcome, add_settings, read_settings
 from reno_ros.files import refuse_overwrite
-from reno_ros.array_files import read_array, write_array
 from reno_ros.operators.axes import CENTRINGS
 from reno_ros.operators.model_file import ModelFile, model_path
 from reno_ros.operators.screen import Limits

@@ -3,11 +3,11 @@
 import argparse
 from dataclasses import asdict
 
+from reno_ros.array_files import read_arrays
 from reno_ros.cli.progress import share_done
 from reno_ros.cli.verb import Outcome, add_settings, read_settings
 from reno_ros.errors import RenoError, needs_extra
 from reno_ros.files import refuse_overwrite
-from reno_ros.array_files import read_arrays
 from reno_ros.operators.verification import as_data, as_text
 from reno_ros.training.settings import TrainSettings
 

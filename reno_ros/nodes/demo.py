@@ -24,7 +24,7 @@ from reno_ros.switched.model import SwitchedModel
 WANTED_FORCE = 2.0
 # The simulator waits for the controller, so that a busy machine slows the story but does not
 # change it. The time-outs are then in seconds that the machine may stall for.
-_LOCKSTEP = {
+_LOCKSTEP: dict[str, dict[str, Any]] = {
     "sim_robot": {"lockstep": 1.0},
     "serial_bridge": {"stamps": "device", "command_timeout": 1.0},
     "identifier": {"max_age": 5.0},

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reno_ros.errors import RenoError
 from reno_ros.array_files import read_arrays, write_arrays
+from reno_ros.errors import RenoError
 from reno_ros.training.dataset import Samples
 
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from reno_ros.array_files import read_arrays, write_arrays
 from reno_ros.errors import RenoError, needs_extra
 from reno_ros.files import PathLike
-from reno_ros.array_files import read_arrays, write_arrays
 from reno_ros.physics.pad.problem import OUTPUTS, POINTS
 from reno_ros.physics.pad.shapes import FAMILIES, random_press
 from reno_ros.physics.pad.solver import NotConverged, PadSettings, PadSolver
