@@ -29,12 +29,14 @@ clean:
 	@touch $@
 
 # An editable install leaves out the ament resources, so links put them where ROS looks.
+# `ros2 launch` does not follow a link to a folder.
 .venv/.package: .venv/.ros setup.py setup.cfg
 	@echo "Installing reno_ros." >&2
 	@$(PIP) -e '.[sim]' >&2
-	@mkdir -p .venv/share/reno_ros .venv/share/ament_index/resource_index/packages
+	@mkdir -p .venv/share/reno_ros/launch .venv/share/ament_index/resource_index/packages
 	@cp resource/reno_ros .venv/share/ament_index/resource_index/packages/
-	@ln -sfn $(addprefix ../../../,launch config models package.xml) .venv/share/reno_ros/
+	@ln -sfn $(addprefix ../../../,config models package.xml) .venv/share/reno_ros/
+	@ln -sf $(addprefix ../../../../,$(wildcard launch/*.py)) .venv/share/reno_ros/launch/
 	@ln -sfn ../../scripts/nodes .venv/lib/reno_ros
 	@touch $@
 

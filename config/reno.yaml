@@ -24,6 +24,9 @@
     # model: model.json
     # frozen: true
 
+    # To go on from the last ~/save after a restart, if there is one:
+    # resume: true
+
 /**/surrogate:
   ros__parameters:
     # Shipped names, or paths of ONNX files from `reno train`.

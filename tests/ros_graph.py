@@ -44,11 +44,11 @@ class Graph:
         self._clients = {}
         self._diagnostics = self.collect(DiagnosticArray, "/diagnostics")
 
-    def start(self, executable, namespace="", wait_for="active", **parameters):
+    def start(self, executable, namespace="", wait_for="active", prefix=(), remap=(), **parameters):
         """Start a node with these parameters, and wait for a lifecycle state."""
         stem = self.folder / f"{executable}{len(self.processes)}"
-        command = [sys.executable, "-m", f"reno_ros.nodes.{executable}", "--ros-args"]
-        command += ["-r", f"__ns:={namespace or '/'}"]
+        command = [*prefix, sys.executable, "-m", f"reno_ros.nodes.{executable}", "--ros-args"]
+        command += ["-r", f"__ns:={namespace or '/'}", *remap]
         if parameters:
             file = stem.with_suffix(".yaml")
             file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))

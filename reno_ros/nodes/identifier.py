@@ -1,9 +1,7 @@
 """The `identifier` node: state streams in, `~/mode` and `~/model` out."""
 
-import os
 import time
 from collections import Counter
-from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -19,6 +17,7 @@ from reno_ros.nodes.feed import SILENCE, Feed
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.model_message import LATCHED, model_message
 from reno_ros.nodes.running import run
+from reno_ros.nodes.services import model_folder, serve
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.settings import setting
 from reno_ros.signals.alignment import Sample
@@ -71,17 +70,15 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         self._answer, self._answered_at = msg.Mode(), 0.0
         self._modes = self.create_publisher(msg.Mode, "~/mode", QUEUE_DEPTH)
         self._models = self.create_publisher(msg.SwitchedModel, "~/model", LATCHED)
-        self._serve(srv.ModelFile, "save", self._save)
-        self._serve(srv.ModelFile, "load", self._load)
-        self._serve(Trigger, "reset", self._reset)
-        self._serve(SetBool, "freeze", self._freeze)
-        self._serve(srv.NameContact, "name_contact", self._name_contact)
+        serve(self, srv.ModelFile, "save", self._save)
+        serve(self, srv.ModelFile, "load", self._load)
+        serve(self, Trigger, "reset", self._reset)
+        serve(self, SetBool, "freeze", self._freeze)
+        serve(self, srv.NameContact, "name_contact", self._name_contact)
 
     def configure(self) -> None:
         settings = self.settings
-        home = Path(os.environ.get("ROS_HOME") or "~/.ros")
-        default_folder = home / "reno" / self.get_fully_qualified_name().lstrip("/")
-        self._folder = Path(settings.model_folder or default_folder).expanduser()
+        self._folder = model_folder(self, settings.model_folder)
         path = self._folder / Path(settings.model).expanduser()
         if settings.resume and (self._folder / DEFAULT_FILE).exists():
             path = self._folder / DEFAULT_FILE
@@ -213,17 +210,6 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         self._models.publish(message)
         if model and self._feed:
             self._feed.pin(model.channels)
-
-    def _serve(self, service_type: Any, name: str, handle: Callable[[Any], str]) -> None:
-        def respond(request: Any, response: Any) -> Any:
-            try:
-                self.require_active()
-                response.message, response.success = handle(request), True
-            except RenoError as error:
-                response.message, response.success = str(error), False
-            return response
-
-        self.create_service(service_type, f"~/{name}", respond)
 
     def _with_model(self) -> tuple[OnlineIdentifier, SwitchedModel]:
         if not (self._identifier and self._identifier.model):

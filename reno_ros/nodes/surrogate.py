@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -11,10 +12,13 @@ from rclpy.task import Future
 
 from reno_interfaces.msg import SurrogateAnswer, SurrogateRequest
 from reno_interfaces.srv import DescribeSurrogates, Evaluate
+from reno_interfaces.srv import ModelFile as ModelFileService
 from reno_ros.errors import RenoError, unknown_name
+from reno_ros.files import inside
 from reno_ros.nodes import fields
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.running import run
+from reno_ros.nodes.services import model_folder, serve_aside
 from reno_ros.operators.answers import Refusal, Status
 from reno_ros.operators.model_file import ModelFile, model_path, shipped_models
 from reno_ros.operators.scheduler import Scheduler, Ticket
@@ -35,6 +39,9 @@ class SurrogateSettings(Limits, NodeSettings):
     models: tuple[str, ...] = setting(
         (),
         "ONNX files or shipped names, each served under its stem. Empty serves all shipped ones.",
+    )
+    model_folder: str = setting(
+        "", "The only folder that the load service reads. Empty is $ROS_HOME/reno/NODE."
     )
     threads: int = setting(1, "Threads that onnxruntime may use.", low=1, high=256)
     max_values: int = setting(
@@ -68,18 +75,14 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
             callback_group=ReentrantCallbackGroup(),
         )
         self.create_service(DescribeSurrogates, "~/describe", self._on_describe)
+        serve_aside(self, ModelFileService, "load", self._load)
 
     def configure(self) -> None:
-        settings = self.settings
+        settings, self._models = self.settings, {}
         for path in [model_path(model) for model in settings.models] or shipped_models().values():
             if path.stem in self._models:
                 raise RenoError(f"two models are named {path.stem!r}")
-            file = ModelFile.read(path)
-            try:
-                remeasured(file)
-                self._models[path.stem] = Surrogate(file, settings, settings.threads)
-            except RenoError as error:
-                raise RenoError(f"{path}: {error}") from None
+            self._serve_from(path)
         if not self._models:
             raise RenoError("no model is installed: set the parameter `models`")
         self._scheduler = Scheduler(settings.max_waiting)
@@ -106,6 +109,22 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         warnings = [f"refused: {self._recent_refusal}"] if self._recent_refusal else []
         self._recent_refusal = ""
         return Health(f"serving {', '.join(self._models)}", values, warnings)
+
+    def _serve_from(self, path: Path) -> None:
+        """Check and warm a model, then swap it in. Batches under way finish on the old one."""
+        file = ModelFile.read(path)
+        try:
+            remeasured(file)
+            surrogate = Surrogate(file, self.settings, self.settings.threads)
+        except RenoError as error:
+            raise RenoError(f"{path}: {error}") from None
+        # A new dict, since the executor's thread may be reading the old one.
+        self._models = {**self._models, path.stem: surrogate}
+
+    def _load(self, request: ModelFileService.Request) -> str:
+        path = inside(model_folder(self, self.settings.model_folder), request.path)
+        self._serve_from(path)
+        return str(path)
 
     def _on_describe(self, request: Any, response: Any) -> Any:
         response.models = [fields.info_message(*each) for each in self._models.items()]

@@ -92,6 +92,7 @@ def build_model(content: Any, source: str) -> SwitchedModel:
     try:
         if content.get("sha256") != _checksum(content):
             raise ValueError("its checksum does not match, so it was edited or damaged")
+        json.dumps(content, allow_nan=False)  # A model that loads can be saved again.
         return _model(content)
     except KeyError as error:
         raise RenoError(f"{source} is not a valid model: it lacks the field {error}") from error

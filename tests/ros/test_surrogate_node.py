@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 
 from reno_interfaces.msg import Field, SurrogateAnswer, SurrogateRequest
-from reno_interfaces.srv import Evaluate
+from reno_interfaces.srv import Evaluate, ModelFile
 from reno_ros import RenoError, Surrogate
 from reno_ros.nodes.fields import field_array, field_message
 from reno_ros.nodes.surrogate_client import SurrogateClient
@@ -137,6 +138,34 @@ def test_a_damaged_model_is_never_served(graph, client, tmp_path):
     assert status.level == status.ERROR
     with pytest.raises(RenoError, match=r"not active.*damaged"):
         client(burgers.initial_conditions(0, 64))
+
+
+def test_a_swap_under_load_loses_no_request_and_stays_in_its_folder(graph, tmp_path):
+    folder = tmp_path / "served"
+    folder.mkdir()
+    shutil.copy(model_path("burgers"), tmp_path / "outside.onnx")
+    shutil.copy(model_path("burgers"), folder / "burgers.onnx")
+    (folder / "broken.onnx").write_bytes(b"no model")
+    (folder / "link.onnx").symlink_to(tmp_path / "outside.onnx")
+    graph.start("surrogate", models=["burgers"], model_folder=str(folder))
+    refused = {"../outside.onnx": "not inside", "link.onnx": "not inside", "": "not inside"}
+    for path, cause in (refused | {"broken.onnx": "no certificate"}).items():
+        response = graph.call(ModelFile, "/surrogate/load", path=path)
+        assert not response.success and cause in response.message
+
+    answers = graph.collect(SurrogateAnswer, "/surrogate/answer")
+    publisher = graph.publisher(SurrogateRequest, "/surrogate/request")
+    loads = graph.node.create_client(ModelFile, "/surrogate/load")
+    graph.until(loads.service_is_ready, "the service")
+    publisher.publish(request(5000))
+    swap, sent = loads.call_async(ModelFile.Request(path="burgers.onnx")), 1
+    while not swap.done() or sent < 20:
+        publisher.publish(request(id=sent))
+        sent += 1
+        graph.until(lambda sent=sent: len(answers) >= sent - 5, "answers")
+    graph.until(lambda: len(answers) == sent, "every answer")
+    assert swap.result().success and all(answer.valid for answer in answers)
+    assert sorted(answer.id for answer in answers) == list(range(sent))
 
 
 def test_it_serves_a_cno_trained_on_the_outside_darcy_data(graph, client, reno, tmp_path):
