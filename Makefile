@@ -2,7 +2,7 @@
 # Steps print to stderr, so that stdout holds only what was asked for.
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: demo test lint setup clean
+.PHONY: demo test lint bench setup clean
 
 PIP := .venv/bin/pip install --quiet -c .venv/constraints.txt
 DEMO := .venv/.package .venv/.interfaces .venv/.kernels
@@ -18,6 +18,9 @@ lint: .venv/.package .venv/.lint
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports --no-cache
+
+bench: $(DEMO) .venv/.bench
+	@scripts/with-ros python -m benchmarks.interfaces.run $(ARGS)
 
 setup: $(DEMO) .venv/.test .venv/.lint
 
@@ -62,4 +65,8 @@ clean:
 
 .venv/.lint: .venv/.ros setup.cfg
 	@$(PIP) -e '.[lint]' >&2
+	@touch $@
+
+.venv/.bench: .venv/.ros setup.cfg
+	@$(PIP) -e '.[bench]' >&2
 	@touch $@
