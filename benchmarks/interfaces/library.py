@@ -1,4 +1,4 @@
-"""Features through Python. Each case gives its input's name, our call, the floor's name and call."""
+"""Features through Python. A case is its input, our call, and the floor's name and call."""
 
 import zlib
 from collections.abc import Callable

@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ def side_by_side(*calls: Callable[[], object]) -> list[float]:
         for call in calls:
             call()
             marks.append(time.perf_counter())
-        rounds.append([later - mark for mark, later in zip(marks, marks[1:], strict=False)])
+        rounds.append([later - mark for mark, later in pairwise(marks)])
     return [min(times) for times in zip(*rounds, strict=True)]
 
 

@@ -61,7 +61,7 @@ class Contest:
         return network
 
     def best_choice(self, kind: str, seconds: float) -> Choice:
-        """Try three rates, then half the batch, then the full size, on held-out samples."""
+        """Try three or four rates, then half the batch, then the full size, on held-out samples."""
         scores = {}
 
         def best_with(*choices: Choice) -> Choice:
@@ -77,6 +77,8 @@ class Contest:
 
         batch = 16 if self.kept.inputs[0].size <= 256 else 4
         best = best_with(*(Choice(True, rate, batch) for rate in (3e-3, 1e-2, 3e-2)))
+        if best.rate != 1e-2:
+            best = best_with(replace(best, rate=1e-3 if best.rate < 1e-2 else 1e-1))
         best = best_with(replace(best, batch=batch // 2))
         return best_with(replace(best, small=False))
 

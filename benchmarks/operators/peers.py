@@ -20,11 +20,11 @@ KINDS = ("reference", "fno", "unet")
 class MatrixActivation(nn.Module):
     """The reference's activation, with each bicubic resize as a matrix: equal, and faster."""
 
-    def __init__(self, size: int, new_size: int, axes: int) -> None:
+    def __init__(self, size: int, new_size: int, axes: int, wraps: bool) -> None:
         super().__init__()
         self.axes = axes
-        self.register_buffer("up", _bicubic(size, 2 * size))
-        self.register_buffer("down", _bicubic(2 * size, new_size))
+        self.register_buffer("up", _bicubic(size, 2 * size, wraps))
+        self.register_buffer("down", _bicubic(2 * size, new_size, wraps))
 
     def forward(self, values: Tensor) -> Tensor:
         if self.axes == 1:
@@ -32,7 +32,10 @@ class MatrixActivation(nn.Module):
         return self.down.T @ (functional.leaky_relu(self.up.T @ values @ self.up) @ self.down)
 
 
-def _bicubic(size: int, new_size: int) -> Tensor:
+def _bicubic(size: int, new_size: int, wraps: bool = False) -> Tensor:
+    if wraps:
+        middle = _bicubic(3 * size, 3 * new_size)[:, new_size : 2 * new_size]
+        return middle.reshape(3, size, new_size).sum(0)
     identity = torch.eye(size)[None, None]
     return functional.interpolate(identity, (size, new_size), mode="bicubic", antialias=True)[0, 0]
 
@@ -43,16 +46,21 @@ def reference_cno(folder: Path, axes: int, points: int, small: bool = False) -> 
     spec = importlib.util.spec_from_file_location(name, folder / f"{name}_simplified/{name}.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    levels, blocks = (3, 1) if small else (4, 4)
-    return getattr(module, name)(1, 1, points, levels, blocks, blocks, 16, use_bn=True)
+    # The small one goes down to 8 points, or fewer, so that it still sees the whole domain.
+    levels, blocks = (5 if axes == 1 else 3, 1) if small else (4, 4)
+    return getattr(module, name)(
+        1, 1, points, levels, blocks, blocks, 16 // (1 + small), use_bn=False
+    )
 
 
-def with_matrices(reference: nn.Module, axes: int) -> nn.Module:
-    """Return a copy of the reference CNO that resamples by matrix products."""
+def with_matrices(reference: nn.Module, axes: int, wraps: bool) -> nn.Module:
+    """Return a copy that resamples by matrix products. With `wraps`, it is periodic too."""
     faster = copy.deepcopy(reference)
     for module in list(faster.modules()):
         if hasattr(getattr(module, "act", None), "in_size"):
-            module.act = MatrixActivation(module.act.in_size, module.act.out_size, axes)
+            module.act = MatrixActivation(module.act.in_size, module.act.out_size, axes, wraps)
+        if wraps and hasattr(module, "padding_mode"):
+            module.padding_mode = "circular"
     return faster
 
 
@@ -112,11 +120,18 @@ class Standardised(nn.Module):
         return answers * self.wanted.deviation + self.wanted.mean
 
 
-def build(kind: str, small: bool, signature: Signature, folder: Path) -> nn.Module:
-    """Build "reference", "fno" or "unet" for a problem. `folder` holds the reference's code."""
+def build(
+    kind: str, small: bool, signature: Signature, folder: Path, wraps: bool = True
+) -> nn.Module:
+    """Build "reference", "fno" or "unet" for a problem. `folder` holds the reference's code.
+
+    Without `wraps`, the reference pads with zeros as published, which is faster and less accurate.
+    """
     grid, periodic = signature.geometry.grid, all(signature.geometry.periodic)
     if kind == "reference":
-        network = with_matrices(reference_cno(folder, len(grid), grid[0], small), len(grid))
+        network = with_matrices(
+            reference_cno(folder, len(grid), grid[0], small), len(grid), periodic and wraps
+        )
     else:
         network = {"fno": fno, "unet": UNet}[kind](len(grid), periodic, small)
     return Standardised(network, signature)

@@ -48,7 +48,7 @@ def compare(model: str, reference: Path) -> None:
     for small in (False, True):
         for kind in peers.KINDS:
             name = f"{kind}, small" if small else kind
-            network = peers.build(kind, small, signature, reference).network
+            network = peers.build(kind, small, signature, reference, wraps=False).network
             sizes[name] = peers.weights(network)
             if kind == "fno":
                 calls[name] = fastest_fno(network, torch.tensor(sample))

@@ -154,10 +154,28 @@ def open_session(model: onnx.ModelProto, threads: int = 1) -> onnxruntime.Infere
     options.add_session_config_entry("session.load_model_format", "ONNX")
     try:
         return onnxruntime.InferenceSession(
-            model.SerializeToString(),
+            _sharing_constants(model).SerializeToString(),
             options,
             providers=["CPUExecutionProvider"],
             enable_fallback=False,
         )
     except Exception as error:  # onnxruntime's errors have no base of their own.
         raise RenoError(f"onnxruntime refuses the graph: {error!s:.300}") from error
+
+
+def _sharing_constants(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Keep one of each equal constant. Less then fills the cache, and equal nodes run only once.
+
+    The file keeps them apart, so that each layer can be refined alone.
+    """
+    shared = onnx.ModelProto()
+    shared.CopyFrom(model)
+    firsts: dict[tuple[Any, ...], str] = {}
+    names = {
+        each.name: firsts.setdefault((each.data_type, *each.dims, each.raw_data), each.name)
+        for each in model.graph.initializer
+        if each.raw_data
+    }
+    for node in shared.graph.node:
+        node.input[:] = [names.get(name, name) for name in node.input]
+    return shared

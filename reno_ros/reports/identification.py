@@ -23,7 +23,7 @@ RESIDUAL_BINS = 600
 
 def write_report(path: PathLike, found: Identification) -> None:
     """Write one self-contained HTML page."""
-    model, labels = found.model, found.trial.labels
+    model, labels = found.model, found.labels
     automaton = Automaton.learn(np.split(labels, np.flatnonzero(found.pairs.starts)[1:]))
     with plot_style():
         write_page(
@@ -45,7 +45,7 @@ def _times(found: Identification) -> Floats:
 
 def _signals(found: Identification) -> Figure:
     model, points = found.model, found.pairs.points
-    contacts = model.contacts[found.trial.labels]
+    contacts = model.contacts[found.labels]
     switches = np.flatnonzero(np.diff(contacts))
     first = max(switches[0] - MOST_STEPS // 4, 0) if len(switches) else 0
     last = switches[SWITCHES_SHOWN] if len(switches) > SWITCHES_SHOWN else len(points)
@@ -66,7 +66,7 @@ def _rollouts(found: Identification) -> Figure:
     crossing = np.flatnonzero(contacts[:, 0] != contacts[:, holdout.horizon // 3])
     among = crossing if len(crossing) >= ROLLOUTS_SHOWN else np.arange(len(spans))
     chosen = among[np.linspace(0, len(among) - 1, ROLLOUTS_SHOWN).astype(int)]
-    truth = found.pairs.points[spans, : found.pairs.states]
+    truth = holdout.pairs.points[spans, : found.pairs.states]
     linear, switched = (
         np.hstack([truth[:, :1], holdout.paths(dynamics, trial.guard, holdout.horizon)])
         for dynamics in (trial.linear, trial.dynamics)

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 
 from reno_ros.arrays import Bools, Floats
+from reno_ros.signals.blocks import spread_blocks
 from reno_ros.signals.recording import Recording
 from reno_ros.signals.steps import RowKind, Stepper, Steps
 from reno_ros.signals.timing import Timing
@@ -39,19 +41,28 @@ def moving_steps(recordings: Sequence[Recording]) -> tuple[Steps, Counter[str]]:
 
 def clean(steps: Steps, timing: Timing) -> tuple[Steps, dict[str, int]]:
     """Return the steps without gaps, spikes and lone jumps, and how many each of those took."""
-    changes = steps.after - steps.before
-    usual = np.percentile(np.abs(changes), USUAL_PERCENTILE, axis=0, method="lower")
-    sizes = np.abs(changes) / np.where(usual > 0, usual, np.inf)
+    surveyed = steps.where(spread_blocks(len(steps)))
+    sizes = np.abs(surveyed.after - surveyed.before)
+    usual = np.percentile(sizes, USUAL_PERCENTILE, axis=0, method="lower")
+    spikes, jumps = _leaps(steps.after - steps.before, np.where(usual > 0, usual, np.inf))
     gaps = timing.gaps(steps)
-    spikes = _spike_steps(changes, sizes > SPIKE_FACTOR) & ~gaps
-    jumps = (sizes > JUMP_FACTOR).any(axis=1) & ~(gaps | spikes)
+    spikes &= ~gaps
+    jumps &= ~(gaps | spikes)
     jumps &= jumps.sum() <= steps.points.shape[1] + 1
     causes = {"steps across a gap": gaps, "steps at a spike": spikes, "lone jumps": jumps}
     counts = {cause: int(dropped.sum()) for cause, dropped in causes.items()}
     return steps.where(~(gaps | spikes | jumps)), counts
 
 
-def _spike_steps(changes: Floats, large: Bools) -> Bools:
-    returns = np.abs(changes[:-1] + changes[1:]) < np.abs(changes[:-1]) / 2
-    spikes = (large[:-1] & large[1:] & returns).any(axis=1)
-    return np.append(spikes, False) | np.append(False, spikes)
+@njit(cache=True)
+def _leaps(changes: Floats, usual: Floats) -> tuple[Bools, Bools]:
+    """Mark the steps on to and off a spike, and those that jump."""
+    spikes, jumps = np.zeros(len(changes), np.bool_), np.zeros(len(changes), np.bool_)
+    for row in range(len(changes)):
+        for i in range(len(usual)):
+            change, last = changes[row, i], changes[row - 1, i] if row else 0.0
+            jumps[row] |= abs(change) > JUMP_FACTOR * usual[i]
+            is_large = min(abs(change), abs(last)) > SPIKE_FACTOR * usual[i]
+            if is_large and abs(last + change) < abs(last) / 2:
+                spikes[row - 1] = spikes[row] = True
+    return spikes, jumps

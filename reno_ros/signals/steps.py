@@ -54,6 +54,8 @@ class Steps:
     @classmethod
     def join(cls, parts: Sequence["Steps"]) -> "Steps":
         """Put runs of steps end to end."""
+        if len(parts) == 1:
+            return parts[0]
         return cls(np.concatenate([part.table for part in parts]), parts[0].states)
 
     def __len__(self) -> int:
@@ -64,7 +66,9 @@ class Steps:
 
     def where(self, keep: Bools) -> "Steps":
         """Keep some steps. One that follows a dropped step starts a new episode."""
-        table = self.table[keep]
+        if keep.all():
+            return self
+        table = self.table.compress(keep, axis=0)
         table[np.concatenate([[False], ~keep[:-1]])[keep], _STARTS] = 1
         return Steps(table, self.states)
 

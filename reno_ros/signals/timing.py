@@ -6,6 +6,7 @@ import numpy as np
 
 from reno_ros.arrays import Bools, Floats
 from reno_ros.errors import RenoError
+from reno_ros.signals.blocks import spread_blocks
 from reno_ros.signals.steps import Steps
 
 # A step of more than this many dt is a gap. Two lost samples in a row still make a step.
@@ -33,9 +34,11 @@ class Timing:
     @classmethod
     def measure(cls, steps: Steps) -> "Timing":
         """Find the step length, and whether the stamps explain the sizes of the changes."""
+        steps = steps.where(spread_blocks(len(steps)))
         elapsed = steps.elapsed
-        bursts = np.array_split(elapsed, max(1, min(len(elapsed) // BURST_STEPS, 1000)))
-        period = float(np.median([burst.mean() for burst in bursts]))
+        bursts = max(1, min(len(elapsed) // BURST_STEPS, 1000))
+        whole = elapsed[: len(elapsed) // bursts * bursts]
+        period = float(np.median(whole.reshape(bursts, -1).mean(axis=1)))
         median = float(np.median(elapsed))
         if period <= 0:
             raise RenoError("time stands still: most samples have the stamp of the one before")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reno_ros.arrays import Floats
+from reno_ros.arrays import Floats, Ints
 from reno_ros.signals.pairs import Pairs
 from reno_ros.solver.incremental import IncrementalSolver
 from reno_ros.switched.model import SwitchedModel
@@ -54,9 +54,10 @@ class Certifier:
         """Whether the modes fail on the pairs so far, or none of the steps made a pair."""
         return not len(self) or self.model.certificate.verdict != "yes"
 
-    def add(self, pairs: Pairs) -> None:
-        """Add pairs. The tree first tries each in the mode that the filter gives it."""
-        self._solver.add(*solver_samples(self.model, pairs), self.model.filter.labels(pairs))
+    def add(self, pairs: Pairs, labels: Ints | None = None) -> None:
+        """Add pairs. The tree first tries each in its label's mode, by default the filter's."""
+        hints = self.model.filter.labels(pairs) if labels is None else labels
+        self._solver.add(*solver_samples(self.model, pairs), hints, copy=False)
 
     def certify(self) -> SwitchedModel:
         """Resume the search, and return the model with its outcome."""

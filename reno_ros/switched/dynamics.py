@@ -41,10 +41,10 @@ class ModeFits:
 
     def __init__(self, regression: Regression, labels: Ints, modes: int, keep: Bools) -> None:
         self._regression = regression
-        rows = [np.flatnonzero(keep & (labels == mode)) for mode in range(modes)]
-        self.counts = np.array([len(own) for own in rows])
-        self._grams, self._crosses = map(np.array, zip(*map(regression.moments, rows), strict=True))
-        self._squares = np.array([(regression.residuals[own] ** 2).sum(axis=0) for own in rows])
+        members = [keep & (labels == mode) for mode in range(modes)]
+        self.counts = np.array([np.count_nonzero(own) for own in members])
+        moments = zip(*map(regression.moments, members), strict=True)
+        self._grams, self._crosses, self._squares = map(np.array, moments)
 
     def dynamics(self, shrinkage: Shrinkage) -> Floats:
         """Return the (modes, states, columns) maps from [x, u, 1] to the change."""

@@ -54,15 +54,15 @@ class ModeFilter:
 
     def evidence(self, pairs: Pairs) -> Floats:
         """Return each pair's log-likelihood under each mode, as (pairs, modes)."""
-        return self.weigh(pairs.changes, apply_affine(self.dynamics, pairs.points), pairs.points)[0]
+        return pairs.by_parts(lambda part: self.weigh(part)[0])
 
-    def weigh(self, changes: Floats, predicted: Floats, points: Floats) -> tuple[Floats, Floats]:
+    def weigh(self, pairs: Pairs) -> tuple[Floats, Floats]:
         """Return the log-likelihoods, and the squared sizes of the standardised residuals."""
         noise_precision, place_precision, constants = self._precisions
         return _evidence(
-            np.ascontiguousarray(changes),
-            predicted,
-            np.ascontiguousarray(points),
+            np.ascontiguousarray(pairs.changes),
+            apply_affine(self.dynamics, pairs.points),
+            np.ascontiguousarray(pairs.points),
             noise_precision,
             self.centres,
             place_precision,

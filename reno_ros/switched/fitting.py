@@ -1,12 +1,12 @@
 """From pairs to a model that awaits its verdict. Logs and live windows both take this path."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reno_ros.arrays import Bools, Ints
+from reno_ros.signals.blocks import spread_blocks
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.pairs import Pairs, Sampling
 from reno_ros.switched.dynamics import (
@@ -16,15 +16,14 @@ from reno_ros.switched.excitation import inputs_excited, unexcited_directions
 from reno_ros.switched.guard import fit_guard
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.proposal import propose
-from reno_ros.switched.regression import Regression
+from reno_ros.switched.regression import Regression, column_moments, inverse
 from reno_ros.switched.settings import IdentifySettings
 from reno_ros.switched.tolerance import estimated_tolerance, given_tolerance
 from reno_ros.switched.trial import Trial, best_trial
 from reno_ros.switched.trust import Certificate, Quality
 
-# The search for modes, and the guard, see at most this many pairs, in evenly spread blocks.
+# The search for modes, the guard and the held-out rollouts see at most this many pairs.
 MOST_SEARCHED = 20_000
-_SEARCH_BLOCK = 500
 # A fit needs this many pairs for each column of a mode's matrix, and for each mode asked for.
 PAIRS_A_COLUMN = 5
 
@@ -33,9 +32,10 @@ Progress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Draft:
-    """A model, and the trial that chose its modes."""
+    """A model, each pair's mode, and the trial that chose the modes."""
 
     model: SwitchedModel
+    labels: Ints
     trial: Trial
 
     def rechecked(self, repaired: SwitchedModel) -> SwitchedModel:
@@ -60,16 +60,18 @@ def draft(
 ) -> Draft:
     """Fit everything but the verdict. `early(labels)` marks the pairs that set the tolerance."""
     progress("Finding the modes")
-    regression, searched = Regression(pairs), _searched(len(pairs))
-    sample = regression if searched.all() else Regression(pairs.where(searched))
+    regression = Regression(pairs)
+    sample = _searched(regression)
     proposals = propose(sample, settings.modes)
 
     progress("Fitting guards and testing rollouts")
-    trial = best_trial(regression, proposals, searched)
-    (mode_filter, contacts), labels, holdout = trial.proposal, trial.labels, trial.holdout
+    trial = best_trial(sample, proposals)
+    (mode_filter, contacts), holdout = trial.proposal, trial.holdout
+    labels = trial.labels if sample is regression else mode_filter.labels(pairs)
     modes, shrinkage = mode_filter.modes, trial.shrinkage
     fits = ModeFits(regression, labels, modes, np.ones(len(pairs), bool))
-    dynamics, guard = fits.dynamics(shrinkage), fit_guard(regression, labels, modes, searched)
+    dynamics = fits.dynamics(shrinkage)
+    guard = fit_guard(sample, trial.labels, modes, np.ones(len(sample.pairs), bool))
     quality = Quality(
         holdout.horizon,
         trial.error,
@@ -81,7 +83,9 @@ def draft(
     if settings.tolerance:
         tolerance = given_tolerance(settings.tolerance, len(channels.state), sampling)
     else:
-        tolerance = estimated_tolerance(regression, trial, early(labels), settings.outlier_budget)
+        tolerance = estimated_tolerance(
+            regression, trial, labels, early(labels), settings.outlier_budget
+        )
     model = SwitchedModel(
         channels,
         sampling,
@@ -95,11 +99,13 @@ def draft(
         Certificate(tolerance, settings.outlier_budget),
         quality,
     )
-    return Draft(model, trial)
+    return Draft(model, labels, trial)
 
 
-def _searched(count: int) -> Bools:
-    blocks = math.ceil(count / _SEARCH_BLOCK)
-    chosen = np.zeros(blocks, bool)
-    chosen[np.linspace(0, blocks - 1, min(blocks, MOST_SEARCHED // _SEARCH_BLOCK)).astype(int)] = 1
-    return np.repeat(chosen, _SEARCH_BLOCK)[:count]
+def _searched(regression: Regression) -> Regression:
+    pairs, residuals = regression.pairs, regression.residuals
+    if len(pairs) <= MOST_SEARCHED:
+        return regression
+    weights = inverse(column_moments(residuals)[1]) ** 2
+    surprise = np.einsum("ij,ij,j->i", residuals, residuals, weights)
+    return Regression(pairs.where(spread_blocks(len(pairs), MOST_SEARCHED, surprise)))

@@ -150,7 +150,7 @@ def _are_two_pieces(regression: Regression, ladder: Sequence[Mixture]) -> bool:
 
 def _push_cosines(regression: Regression, labels: Ints, free: Bools) -> Floats:
     """Compare the directions in which the modes depart from free motion."""
-    free_model = solve_ridge(*regression.moments(free[labels]))
+    free_model = solve_ridge(*regression.moments(free[labels])[:2])
     departures = regression.residuals - regression.regressors @ free_model.T
     pushes = np.eye(len(free))[labels].T @ departures * inverse(regression.change_spread)
     pushes *= inverse(np.linalg.norm(pushes, axis=1, keepdims=True))

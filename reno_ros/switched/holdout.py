@@ -28,7 +28,7 @@ class Holdout:
     """
 
     def __init__(self, regression: Regression, training: Bools, labels: Ints) -> None:
-        self._regression, pairs = regression, regression.pairs
+        self._regression, self.pairs = regression, (pairs := regression.pairs)
         stretches = pairs.runs + np.cumsum(training)
         held = np.flatnonzero(~training)
         longest = np.bincount(stretches[held]).max()
@@ -42,7 +42,7 @@ class Holdout:
 
     def paths(self, dynamics: Floats, guard: Floats, kept: int) -> Floats:
         """Return the last `kept` states of each origin's rollout."""
-        pairs = self._regression.pairs
+        pairs = self.pairs
         states, inputs = np.split(pairs.points, [pairs.states], axis=1)
         spans = np.c_[self.origins, self.origins + self.horizon]
         origins = states[self.origins]
@@ -61,6 +61,6 @@ class Holdout:
         return bool(misses.size and np.abs(misses).max() < _DIVERGED)
 
     def _misses(self, dynamics: Floats, guard: Floats) -> Floats:
-        pairs, scale = self._regression.pairs, self._regression.standardiser.inverse_spread
+        pairs, scale = self.pairs, self._regression.standardiser.inverse_spread
         truth = pairs.points[self.origins + self.horizon, : pairs.states]
         return (self.paths(dynamics, guard, 1)[:, 0] - truth) * scale[: pairs.states]

@@ -142,7 +142,7 @@ class Learner:
             self._numbering = Numbering.of(fitted)[0]
         self._is_stored = False
         self._certifier = Certifier(fitted, settings.window, self._tree)
-        self._certifier.add(pairs)
+        self._certifier.add(pairs, drafted.labels)
         self._certifier.certify()
         self._repairs_at_proposal = self._tree.repairs
 

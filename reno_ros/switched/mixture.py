@@ -3,10 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.switched.filter import ModeFilter
-from reno_ros.switched.regression import Regression, apply_affine, solve_ridge
+from reno_ros.switched.regression import (
+    Regression,
+    inverse,
+    solve_ridge,
+    weighted_moments,
+)
 
 # A pair has no say in a mode that it belongs to with less than this probability.
 _LEAST_SHARE = 1e-3
@@ -97,7 +103,9 @@ class MixtureFitter:
         self.regression, self.recipe = regression, recipe
         keep = np.ones(len(regression.pairs), bool) if keep is None else keep
         self.pairs = regression.pairs.where(keep)
-        self.regressors, self.residuals = regression.regressors[keep], regression.residuals[keep]
+        self.regressors, self.residuals = (
+            each.compress(keep, axis=0) for each in (regression.regressors, regression.residuals)
+        )
         self._places = self.pairs.points.copy()
         self._places[:, : self.pairs.states] += self.pairs.changes
         change_variance = regression.change_spread**2
@@ -116,8 +124,7 @@ class MixtureFitter:
         mode_filter, likelihood = None, -np.inf
         for _ in range(iterations):
             mode_filter, variance = self._maximise(shares, trust, mode_filter)
-            predicted = apply_affine(mode_filter.dynamics, pairs.points)
-            evidence, squares = mode_filter.weigh(pairs.changes, predicted, pairs.points)
+            evidence, squares = mode_filter.weigh(pairs)
             trust = (recipe.noise_tails + pairs.states) / (recipe.noise_tails + squares)
             before = likelihood
             shares, likelihood = mode_filter.smooth(evidence, pairs.starts)
@@ -134,19 +141,17 @@ class MixtureFitter:
         corrections = np.empty((modes, *self.regression.overall.shape))
         squares = np.empty((modes, self.pairs.states))
         centres, spreads = np.zeros((2, modes, self._places.shape[1]))
-        counts = shares.sum(axis=0) + 1e-9
+        counts = np.ones(len(shares)) @ shares + 1e-9
         for mode in range(modes):
-            rows = np.flatnonzero(shares[:, mode] > _LEAST_SHARE)
-            weights = shares[rows, mode]
-            roots = np.sqrt(weights * trust[rows, mode])[:, None]
-            regressors = self.regressors.take(rows, axis=0) * roots
-            residuals = self.residuals.take(rows, axis=0) * roots
-            cross = regressors.T @ residuals
-            corrections[mode] = solve_ridge(regressors.T @ regressors, cross, recipe.ridge)
+            own = np.where(shares[:, mode] > _LEAST_SHARE, shares[:, mode], 0.0)
+            gram, cross, total = weighted_moments(
+                self.regressors, self.residuals, own * trust[:, mode]
+            )
+            corrections[mode] = solve_ridge(gram, cross, recipe.ridge)
             explained = (corrections[mode] * (cross.T + recipe.ridge * corrections[mode])).sum(1)
-            squares[mode] = np.maximum(np.einsum("ij,ij->j", residuals, residuals) - explained, 0)
+            squares[mode] = np.maximum(total - explained, 0)
             if recipe.state_floor:
-                centres[mode], spreads[mode] = self._place(rows, weights, last, mode)
+                centres[mode], spreads[mode] = self._place(own, last, mode)
         variance = squares.sum(axis=0) / counts.sum()
         noise = np.tile(variance, (modes, 1)) if recipe.shares_noise else squares / counts[:, None]
         mode_filter = ModeFilter(
@@ -164,19 +169,29 @@ class MixtureFitter:
         )
         return mode_filter, variance
 
-    def _place(
-        self, rows: Ints, shares: Floats, last: ModeFilter | None, mode: int
-    ) -> tuple[Floats, Floats]:
+    def _place(self, shares: Floats, last: ModeFilter | None, mode: int) -> tuple[Floats, Floats]:
         """Take one step of the Student-t estimates of a mode's centre and spread."""
-        start = self.regression.standardiser.mean if last is None else last.centres[mode]
-        offsets = self._places.take(rows, axis=0) - start
-        squares, trust = offsets**2, np.ones_like(offsets)
+        tails, start = self._place_tails, self.regression.standardiser.mean
+        # With no estimate yet, every pair is trusted alike.
+        gains, precisions = np.ones_like(tails), np.zeros_like(tails)
         if last is not None:
-            tails, variance = self._place_tails, last.spreads[mode] ** 2 + 1e-300
-            trust = (tails + 1) * variance / (tails * variance + squares)
-        mass = shares @ trust + 1e-9
-        shift = shares @ (trust * offsets) / mass
-        scatter = np.maximum(shares @ (trust * squares) - mass * shift**2, 0) / (
-            shares.sum() + 1e-9
-        )
+            start, gains = last.centres[mode], (tails + 1) / tails
+            precisions = inverse(tails * last.spreads[mode] ** 2)
+        mass, first, second = gains * _trusted_sums(self._places, shares, start, precisions)
+        shift = first / (mass + 1e-9)
+        scatter = np.maximum(second - mass * shift**2, 0) / (shares.sum() + 1e-9)
         return start + shift, np.sqrt(scatter + self._place_floor) * (self._place_floor > 0)
+
+
+@njit(cache=True, error_model="numpy")
+def _trusted_sums(places: Floats, shares: Floats, centre: Floats, precisions: Floats) -> Floats:
+    """Sum 1, the offset and its square for each column, with weights that fall with the offset."""
+    sums = np.zeros((3, len(centre)))
+    for row in range(len(places)):
+        for i in range(len(centre) if shares[row] else 0):
+            offset = places[row, i] - centre[i]
+            weight = shares[row] / (1 + offset * offset * precisions[i])
+            sums[0, i] += weight
+            sums[1, i] += weight * offset
+            sums[2, i] += weight * offset * offset
+    return sums

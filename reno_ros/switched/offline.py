@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from reno_ros.arrays import Ints
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
 from reno_ros.logs.reading import read_log
@@ -34,6 +35,7 @@ class Identification:
     model: SwitchedModel
     trial: Trial
     pairs: Pairs
+    labels: Ints
     dropped: dict[str, int]
     notes: tuple[str, ...]
     tree: TreeCounts
@@ -91,10 +93,12 @@ def run_identification(
     progress("Certifying")
     counts = TreeCounts()
     certifier = Certifier(drafted.model, len(pairs), counts)
-    certifier.add(pairs)
+    certifier.add(pairs, drafted.labels)
     model = drafted.rechecked(certifier.certify())
     notes = tuple(dict.fromkeys(note for recording in recordings for note in recording.notes))
-    return Identification(model, drafted.trial, pairs, dict(+dropped), notes, counts)
+    return Identification(
+        model, drafted.trial, pairs, drafted.labels, dict(+dropped), notes, counts
+    )
 
 
 def _require(count: int, least: int, dropped: Counter[str]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats
+from reno_ros.signals.blocks import spread_blocks
 from reno_ros.signals.pairs import Pairs, Sampling
 from reno_ros.signals.steps import Steps
 from reno_ros.signals.timing import Timing
@@ -20,7 +21,7 @@ VELOCITY_CORRELATION = 0.9
 def missing_rates(steps: Steps, timing: Timing) -> tuple[int, ...]:
     """List the state channels whose next change shows in their last, and not in the state."""
     everything = tuple(range(steps.states))
-    pairs = Sampling(timing, everything).whole_pairs(steps)
+    pairs = Sampling(timing, everything).whole_pairs(steps.where(spread_blocks(len(steps))))
     if len(pairs) < 4 * pairs.points.shape[1]:
         return ()
     rates = np.s_[steps.states : 2 * steps.states]

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from reno_ros.arrays import Floats, Ints
 
@@ -18,6 +17,8 @@ def balanced_accuracy(truth: ArrayLike, found: ArrayLike) -> float:
 
     Samples whose true label is negative are not scored. A negative found label is a miss.
     """
+    from scipy.optimize import linear_sum_assignment  # Slow to load, and a fit does not need it.
+
     truth, found = np.asarray(truth, dtype=np.int64), np.asarray(found, dtype=np.int64)
     classes, known = np.unique(truth[truth >= 0], return_inverse=True)
     guesses = np.maximum(found[truth >= 0], -1) + 1

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.arrays import Floats, Ints
 from reno_ros.switched.dynamics import (
     ONE_LINEAR_MODEL,
     ModeFits,
@@ -33,17 +33,17 @@ class Trial:
     error: float
 
 
-def best_trial(regression: Regression, proposals: Sequence[Proposal], guarded: Bools) -> Trial:
-    """Return the first proposal that predicts about as well as any. `guarded` pairs fit guards."""
-    trials = [_trial(regression, proposal, guarded) for proposal in proposals]
+def best_trial(regression: Regression, proposals: Sequence[Proposal]) -> Trial:
+    """Return the first proposal that predicts about as well as any."""
+    trials = [_trial(regression, proposal) for proposal in proposals]
     good_enough = WORTH_MORE_MODES * min(trial.error for trial in trials)
     return next(trial for trial in trials if trial.error <= good_enough)
 
 
-def _trial(regression: Regression, proposal: Proposal, guarded: Bools) -> Trial:
+def _trial(regression: Regression, proposal: Proposal) -> Trial:
     pairs, mode_filter = regression.pairs, proposal.filter
     labels, training = mode_filter.labels(pairs), training_pairs(len(pairs))
-    guard = fit_guard(regression, labels, mode_filter.modes, guarded & training)
+    guard = fit_guard(regression, labels, mode_filter.modes, training)
     holdout = Holdout(regression, training, mode_filter.follow(pairs, guard).argmax(axis=1))
     fits = ModeFits(regression, labels, mode_filter.modes, training)
     shrinkage = choose_shrinkage(fits, guard, holdout)

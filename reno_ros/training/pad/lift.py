@@ -35,11 +35,11 @@ _HEIGHT_GAIN, _RAMP_GAIN = 4.0, 0.08
 
 
 class Scaled(NamedTuple):
-    """A penetration over its (batch, 1, 1) `size`: its coefficients, and on the lift's grid."""
+    """A penetration's coefficients, its (batch, 1, 1) size, and its values over that size."""
 
     coefficients: Any
-    values: Any
     size: Any
+    values: Any
 
 
 class Scaling(nn.Module):
@@ -59,7 +59,7 @@ class Scaling(nn.Module):
             for each in (above * above, above)
         )
         size = squares / (plain * _DEPTH_SHARPNESS + 1e-3) + _LEAST_SIZE
-        return Scaled(coefficients / size, penetration / size.reshape(-1, 1, 1, 1), size)
+        return Scaled(coefficients, size, penetration / size.reshape(-1, 1, 1, 1))
 
 
 class FirstTouch(nn.Module):
@@ -95,7 +95,8 @@ class Touch(nn.Module):
         offsets[:, 0] = torch.linspace(*_RAMP_OFFSETS, channels)
         self.register_buffer("offsets", offsets, persistent=False)
 
-    def forward(self, penetration: Any, state: Any) -> Any:
+    def forward(self, scaled: Scaled, state: Any) -> Any:
         heights = self.source.up(self.heights(state) * _HEIGHT_GAIN + self.offsets)
-        ramps = nn.functional.silu(self.input.up(penetration * _RAMP_SHARPNESS) + heights)
+        softness = scaled.size.reshape(-1, 1, 1, 1) * (1 / _RAMP_SHARPNESS)
+        ramps = nn.functional.silu(self.input.up(scaled.coefficients) / softness + heights)
         return self.target.down(ramps) * _RAMP_GAIN

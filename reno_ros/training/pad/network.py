@@ -56,14 +56,14 @@ class PadNetwork(nn.Module):
         self.synthesis = FixedMatrices([synthesis_matrix(AXIS, last.modes, POINTS)] * 2)
 
     def forward(self, fields: Any) -> Any:
-        penetration, values, size = self.scaling(fields)
-        features, state = self.first_touch(values), None
-        strain = (size - _MIDDLE_SIZE) * (1 / _SIZE_SPREAD)
+        scaled = self.scaling(fields)
+        features, state = self.first_touch(scaled.values), None
+        strain = (scaled.size - _MIDDLE_SIZE) * (1 / _SIZE_SPREAD)
         for stage in self.stages:
             state = stage(state, features, strain)
             if isinstance(stage.touch, Touch):
-                features = torch.cat([features, stage.touch(penetration, state)], 1)
-        return self.synthesis(square(self.head(state) * size))
+                features = torch.cat([features, stage.touch(scaled, state)], 1)
+        return self.synthesis(square(self.head(state) * scaled.size))
 
 
 class _Stage(nn.Module):
