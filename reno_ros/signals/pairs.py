@@ -52,6 +52,13 @@ class Pairs:
         return int(self.changes.shape[1])
 
     @property
+    def ends(self) -> Floats:
+        """Where each step leads, as [x⁺, u]."""
+        ends = self.points.copy()
+        ends[:, : self.states] += self.changes
+        return ends
+
+    @property
     def runs(self) -> Ints:
         """The number of the unbroken run that each pair lies in."""
         return np.cumsum(self.starts)

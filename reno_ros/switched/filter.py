@@ -5,14 +5,13 @@ raised to a weight, times a Student-t density of where the step ended.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.pairs import Pairs
-from reno_ros.switched.regression import apply_affine, inverse
+from reno_ros.switched.regression import apply_affine
 
 # Standardised residuals are capped here, so that squares and products stay finite.
 _LARGEST_SQUARE = 1e30
@@ -54,21 +53,17 @@ class ModeFilter:
 
     def evidence(self, pairs: Pairs) -> Floats:
         """Return each pair's log-likelihood under each mode, as (pairs, modes)."""
-        return pairs.by_parts(lambda part: self.weigh(part)[0])
 
-    def weigh(self, pairs: Pairs) -> tuple[Floats, Floats]:
+        def of(part: Pairs) -> Floats:
+            return self.weigh(part.changes, apply_affine(self.dynamics, part.points), part.ends)[0]
+
+        return pairs.by_parts(of)
+
+    def weigh(self, changes: Floats, predicted: Floats, ends: Floats) -> tuple[Floats, Floats]:
         """Return the log-likelihoods, and the squared sizes of the standardised residuals."""
-        noise_precision, place_precision, constants = self._precisions
-        return _evidence(
-            np.ascontiguousarray(pairs.changes),
-            apply_affine(self.dynamics, pairs.points),
-            np.ascontiguousarray(pairs.points),
-            noise_precision,
-            self.centres,
-            place_precision,
-            constants,
-            np.array([self.noise_tails, self.noise_weight, self.state_tails, self.input_tails]),
-        )
+        recipe = self.noise_tails, self.noise_weight, self.state_tails, self.input_tails
+        scales = self.noise, self.centres, self.spreads, self.active
+        return _evidence(np.ascontiguousarray(changes), predicted, ends, *scales, np.array(recipe))
 
     def follow(self, pairs: Pairs, guard: Floats, belief: Floats | None = None) -> Floats:
         """Return the modes' probabilities after each step, from that step and earlier ones only.
@@ -96,33 +91,27 @@ class ModeFilter:
             self, active=active, **{name: getattr(self, name)[sources] for name in arrays}
         )
 
-    @cached_property
-    def _precisions(self) -> tuple[Floats, Floats, Floats]:
-        def log_sizes(scales: Floats) -> Floats:
-            return np.log(np.where(scales > 0, scales, 1)).sum(axis=1)
-
-        constants = -self.noise_weight * log_sizes(self.noise)
-        constants -= log_sizes(self.spreads)
-        return inverse(self.noise), inverse(self.spreads), np.where(self.active, constants, -np.inf)
-
 
 @njit(cache=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
 def _evidence(
     changes: Floats,
     predicted: Floats,
-    points: Floats,
-    noise_precision: Floats,
+    ends: Floats,
+    noise: Floats,
     centres: Floats,
-    place_precision: Floats,
-    constants: Floats,
+    spreads: Floats,
+    active: Bools,
     recipe: Floats,
 ) -> tuple[Floats, Floats]:
     noise_tails, noise_weight, state_tails, input_tails = recipe
     count, modes, states = predicted.shape
     evidence, squares = np.empty((count, modes)), np.empty((count, modes))
+    constants = np.where(active, 0.0, -np.inf)
+    noise_precision = _precisions(noise, noise_weight, constants)
+    place_precision = _precisions(spreads, 1.0, constants)
     noise_power = noise_weight * (noise_tails + np.count_nonzero(noise_precision[0])) / 2
     placed = 1 if np.count_nonzero(place_precision) else 0
-    parts = (0, states * placed, state_tails), (states, points.shape[1] * placed, input_tails)
+    parts = (0, states * placed, state_tails), (states, ends.shape[1] * placed, input_tails)
     for row in range(count):
         for mode in range(modes):
             square = 0.0
@@ -136,8 +125,7 @@ def _evidence(
                 # One logarithm of a product is far cheaper than a sum of logarithms.
                 product, logarithm = 1.0, 0.0
                 for i in range(first, stop):
-                    place = points[row, i] + (changes[row, i] if i < states else 0.0)
-                    square = ((place - centres[mode, i]) * place_precision[mode, i]) ** 2
+                    square = ((ends[row, i] - centres[mode, i]) * place_precision[mode, i]) ** 2
                     square = square if square < _LARGEST_SQUARE else _LARGEST_SQUARE
                     product *= 1 + square / tails
                     if product > 1e200:
@@ -146,6 +134,18 @@ def _evidence(
                     total -= (tails + 1) / 2 * (logarithm + np.log(product))
             evidence[row, mode] = total
     return evidence, squares
+
+
+@njit(cache=True)
+def _precisions(scales: Floats, weight: float, constants: Floats) -> Floats:
+    """Invert the scales, and add their part of each mode's normalisation to `constants`."""
+    precisions = np.zeros(scales.shape)
+    for mode in range(len(scales)):
+        for i in range(scales.shape[1]):
+            if scales[mode, i] > 0:
+                precisions[mode, i] = 1 / scales[mode, i]
+                constants[mode] -= weight * np.log(scales[mode, i])
+    return precisions
 
 
 @njit(cache=True, error_model="numpy")
@@ -184,11 +184,14 @@ def _follow(
 
 @njit(cache=True, error_model="numpy")
 def _forward(evidence: Floats, starts: Bools, stay: float) -> tuple[Floats, float]:
-    beliefs, total = np.zeros(evidence.shape), 0.0
+    beliefs, total, product = np.zeros(evidence.shape), 0.0, 1.0
     for row in range(len(evidence)):
         _persist(beliefs[row - 1], starts[row] or row == 0, stay, 1.0, beliefs, row)
-        total += _observe(evidence, beliefs, row)
-    return beliefs, total
+        best, mass = _observe(evidence, beliefs, row)
+        total, product = total + best, product * mass
+        if product < 1e-200:
+            total, product = total + np.log(product), 1.0
+    return beliefs, total + np.log(product)
 
 
 @njit(cache=True, error_model="numpy", inline="always")
@@ -204,18 +207,18 @@ def _persist(
 
 
 @njit(cache=True, error_model="numpy", inline="always")
-def _observe(evidence: Floats, beliefs: Floats, row: int) -> float:
-    """Turn a row from prior into posterior, and return the step's log-likelihood."""
+def _observe(evidence: Floats, beliefs: Floats, row: int) -> tuple[float, float]:
+    """Turn a row from prior into posterior. The step's likelihood is exp(first) · second."""
     modes, best, mass = evidence.shape[1], -np.inf, 0.0
     for mode in range(modes):
         best = max(best, evidence[row, mode])
     for mode in range(modes):
         gap = evidence[row, mode] - best
-        beliefs[row, mode] *= 1.0 if gap == 0 else np.exp(gap) if gap > -200 else 0.0
+        beliefs[row, mode] *= 1.0 if gap == 0 else np.exp(gap) if gap > -60 else 0.0
         mass += beliefs[row, mode]
     for mode in range(modes):
         beliefs[row, mode] /= mass
-    return best + np.log(mass)
+    return best, mass
 
 
 @njit(cache=True, error_model="numpy")

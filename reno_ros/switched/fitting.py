@@ -16,8 +16,9 @@ from reno_ros.switched.excitation import inputs_excited, unexcited_directions
 from reno_ros.switched.guard import fit_guard
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.proposal import propose
-from reno_ros.switched.regression import Regression, column_moments, inverse
+from reno_ros.switched.regression import Regression, inverse
 from reno_ros.switched.settings import IdentifySettings
+from reno_ros.switched.sums import column_moments
 from reno_ros.switched.tolerance import estimated_tolerance, given_tolerance
 from reno_ros.switched.trial import Trial, best_trial
 from reno_ros.switched.trust import Certificate, Quality

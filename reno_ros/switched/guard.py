@@ -4,11 +4,13 @@ It is a tensor (last mode, next mode, columns). The next mode is the one whose r
 [x, u, 1], is largest, so every switching surface is a plane.
 """
 
+from itertools import combinations
+
 import numpy as np
-from scipy.special import log_softmax
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.switched.regression import Regression
+from reno_ros.switched.sums import weighted_gram
 
 # On whitened points. Weak, because a contact surface is sharp, but it keeps the weights finite.
 _RIDGE = 1e-3
@@ -43,24 +45,31 @@ def fit_guard(regression: Regression, labels: Ints, modes: int, keep: Bools) -> 
 
 def _logistic(features: Floats, labels: Ints, classes: int, ridge: Floats) -> Floats:
     """Minimise the penalised cross-entropy by Newton's method, with a backtracking line search."""
-    targets, width = np.eye(classes)[labels], features.shape[1]
+    targets, width = np.eye(classes).take(labels, axis=1), features.shape[1]
 
     def evaluate(weights: Floats) -> tuple[float, Floats]:
         # Classes go down the rows, since numpy reduces across a short last axis slowly.
-        logs = log_softmax(weights @ features.T, axis=0).T
-        return float((ridge * weights**2).sum() / 2 - np.vdot(targets, logs)), np.exp(logs)
+        scores = weights @ features.T
+        scores -= scores.max(axis=0)
+        odds = np.exp(np.maximum(scores, -100))  # Denormal numbers are slow.
+        totals = odds.sum(axis=0)
+        entropy = np.log(totals).sum() - np.vdot(targets, scores)
+        return float((ridge * weights**2).sum() / 2 + entropy), odds / totals
 
-    weights = np.zeros((classes, width))
+    weights, nothing = np.zeros((classes, width)), np.empty((len(features), 0))
     loss, chances = evaluate(weights)
     for _ in range(_NEWTON_STEPS):
-        gradient = (chances - targets).T @ features + ridge * weights
-        doubtful = chances.max(axis=1) < 1 - _CERTAIN
-        spread = chances[doubtful, :, None] * features[doubtful, None, :]
-        flat = spread.reshape(len(spread), classes * width)
-        hessian = np.diag(np.tile(ridge, classes)) - flat.T @ flat
-        for k in range(classes):
-            own = slice(k * width, (k + 1) * width)
-            hessian[own, own] += spread[:, k].T @ features[doubtful]
+        gradient = (chances - targets) @ features + ridge * weights
+        # The curvature is a sum over pairs of classes, and most rows are in doubt between few.
+        blocks = np.zeros((classes, width, classes, width))
+        for k, other in combinations(range(classes), 2):
+            doubts = chances[k] * chances[other]
+            doubts *= doubts > _CERTAIN
+            block = weighted_gram(features, nothing, doubts)
+            blocks[k, :, other] = blocks[other, :, k] = -block
+            blocks[k, :, k] += block
+            blocks[other, :, other] += block
+        hessian = blocks.reshape(classes * width, -1) + np.diag(np.tile(ridge, classes))
         step = np.linalg.solve(hessian, gradient.ravel()).reshape(classes, width)
         if (step * gradient).sum() < _SETTLED * max(1.0, loss / 10):
             break

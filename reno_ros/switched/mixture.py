@@ -3,19 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.switched.filter import ModeFilter
 from reno_ros.switched.regression import (
     Regression,
     inverse,
-    solve_ridge,
-    weighted_moments,
 )
+from reno_ros.switched.sums import column_moments, fit_modes, trusted_sums
 
-# A pair has no say in a mode that it belongs to with less than this probability.
-_LEAST_SHARE = 1e-3
 # The fit has settled when an iteration adds less than this to the log-likelihood of a pair.
 _SETTLED = 1e-3
 
@@ -106,10 +102,12 @@ class MixtureFitter:
         self.regressors, self.residuals = (
             each.compress(keep, axis=0) for each in (regression.regressors, regression.residuals)
         )
-        self._places = self.pairs.points.copy()
-        self._places[:, : self.pairs.states] += self.pairs.changes
+        # With no floor, the place is no evidence, and is never read.
+        self._places = self.pairs.ends if recipe.state_floor else self.pairs.points
         change_variance = regression.change_spread**2
-        scale = regression.residuals.var(axis=0) if recipe.shares_noise else change_variance
+        scale = (
+            column_moments(regression.residuals)[1] ** 2 if recipe.shares_noise else change_variance
+        )
         # A channel that the model predicts exactly must not be judged by its rounding errors.
         self._noise_floor = recipe.noise_floor * np.maximum(scale, 1e-10 * change_variance)
         is_state = np.arange(self._places.shape[1]) < self.pairs.states
@@ -120,12 +118,15 @@ class MixtureFitter:
     def fit(self, shares: Floats, iterations: int) -> Mixture:
         """Improve on a first assignment of the pairs to modes, given as (pairs, modes)."""
         recipe, pairs = self.recipe, self.pairs
-        trust = np.ones_like(shares)
+        shares, trust = np.ascontiguousarray(shares), np.ones(shares.shape)
         mode_filter, likelihood = None, -np.inf
         for _ in range(iterations):
-            mode_filter, variance = self._maximise(shares, trust, mode_filter)
-            evidence, squares = mode_filter.weigh(pairs)
-            trust = (recipe.noise_tails + pairs.states) / (recipe.noise_tails + squares)
+            mode_filter, corrections, variance = self._maximise(shares, trust, mode_filter)
+            predicted = self.regressors @ corrections.reshape(-1, corrections.shape[2]).T
+            predicted = predicted.reshape(*shares.shape, pairs.states)
+            evidence, trust = mode_filter.weigh(self.residuals, predicted, self._places)
+            trust += recipe.noise_tails
+            np.divide(recipe.noise_tails + pairs.states, trust, out=trust)
             before = likelihood
             shares, likelihood = mode_filter.smooth(evidence, pairs.starts)
             if abs(likelihood - before) < _SETTLED * len(pairs):
@@ -135,23 +136,15 @@ class MixtureFitter:
 
     def _maximise(
         self, shares: Floats, trust: Floats, last: ModeFilter | None
-    ) -> tuple[ModeFilter, Floats]:
+    ) -> tuple[ModeFilter, Floats, Floats]:
         """`trust` is the weight that heavy tails give a pair: less, the further out it lies."""
         recipe, modes = self.recipe, shares.shape[1]
-        corrections = np.empty((modes, *self.regression.overall.shape))
-        squares = np.empty((modes, self.pairs.states))
+        corrections, squares, counts = fit_modes(
+            self.regressors, self.residuals, shares, trust, recipe.ridge
+        )
         centres, spreads = np.zeros((2, modes, self._places.shape[1]))
-        counts = np.ones(len(shares)) @ shares + 1e-9
-        for mode in range(modes):
-            own = np.where(shares[:, mode] > _LEAST_SHARE, shares[:, mode], 0.0)
-            gram, cross, total = weighted_moments(
-                self.regressors, self.residuals, own * trust[:, mode]
-            )
-            corrections[mode] = solve_ridge(gram, cross, recipe.ridge)
-            explained = (corrections[mode] * (cross.T + recipe.ridge * corrections[mode])).sum(1)
-            squares[mode] = np.maximum(total - explained, 0)
-            if recipe.state_floor:
-                centres[mode], spreads[mode] = self._place(own, last, mode)
+        for mode in range(modes if recipe.state_floor else 0):
+            centres[mode], spreads[mode] = self._place(shares[:, mode].copy(), last, mode)
         variance = squares.sum(axis=0) / counts.sum()
         noise = np.tile(variance, (modes, 1)) if recipe.shares_noise else squares / counts[:, None]
         mode_filter = ModeFilter(
@@ -167,7 +160,7 @@ class MixtureFitter:
             recipe.stay,
             recipe.guard_weight,
         )
-        return mode_filter, variance
+        return mode_filter, corrections, variance
 
     def _place(self, shares: Floats, last: ModeFilter | None, mode: int) -> tuple[Floats, Floats]:
         """Take one step of the Student-t estimates of a mode's centre and spread."""
@@ -177,21 +170,7 @@ class MixtureFitter:
         if last is not None:
             start, gains = last.centres[mode], (tails + 1) / tails
             precisions = inverse(tails * last.spreads[mode] ** 2)
-        mass, first, second = gains * _trusted_sums(self._places, shares, start, precisions)
+        mass, first, second = gains * trusted_sums(self._places, shares, start, precisions)
         shift = first / (mass + 1e-9)
         scatter = np.maximum(second - mass * shift**2, 0) / (shares.sum() + 1e-9)
         return start + shift, np.sqrt(scatter + self._place_floor) * (self._place_floor > 0)
-
-
-@njit(cache=True, error_model="numpy")
-def _trusted_sums(places: Floats, shares: Floats, centre: Floats, precisions: Floats) -> Floats:
-    """Sum 1, the offset and its square for each column, with weights that fall with the offset."""
-    sums = np.zeros((3, len(centre)))
-    for row in range(len(places)):
-        for i in range(len(centre) if shares[row] else 0):
-            offset = places[row, i] - centre[i]
-            weight = shares[row] / (1 + offset * offset * precisions[i])
-            sums[0, i] += weight
-            sums[1, i] += weight * offset
-            sums[2, i] += weight * offset * offset
-    return sums

@@ -16,7 +16,7 @@ from reno_ros.training.loop import Progress
 from reno_ros.training.pad.network import STAGES, PadNetwork
 from reno_ros.training.settings import TrainSettings
 
-STEPS = 16_000
+STEPS = 48_000
 SETTINGS = TrainSettings(
     extent=(problem.WIDTH,),
     input_names=problem.INPUTS,
@@ -27,7 +27,7 @@ SETTINGS = TrainSettings(
     stage_hidden=tuple(stage.gates for stage in STAGES),
     stage_blocks=tuple(stage.blocks for stage in STAGES),
     batch=6,
-    rate=2e-2,
+    rate=3e-2,
     held_out=0.05,
     max_aliasing=1e-3,
 )
