@@ -12,14 +12,14 @@ RATE = 2000
 STATE, INPUT = "/joint_states/*/position,/joint_states/*/velocity", "/joint_states/*/effort"
 
 
-def arm(rows: int, joints: int = 7, seed: int = 0) -> Recording:
+def arm(rows: int, joints: int = 7, seed: int = 0, rate: float = RATE) -> Recording:
     """Return a run of 2 × joints states and as many inputs as joints."""
-    random, times = np.random.default_rng(seed), np.arange(rows) / RATE
+    random, times = np.random.default_rng(seed), np.arange(rows) / rate
     coupling = np.random.default_rng(joints).normal(0, 4, (joints, joints))
     springs = 60 * np.eye(joints) + coupling + coupling.T
     efforts = 6 * np.sin(times[:, None] * np.linspace(9, 20, joints))
     efforts += random.normal(0, 2, (rows, joints))
-    states = _simulated(springs, efforts)
+    states = _simulated(springs, efforts, 1 / rate)
     states += random.normal(0, np.repeat([1e-6, 1e-4], joints), states.shape)
     position, velocity, effort = (
         [f"/joint_states/j{i}/{field}" for i in range(joints)]
@@ -29,7 +29,7 @@ def arm(rows: int, joints: int = 7, seed: int = 0) -> Recording:
 
 
 @njit(cache=True)
-def _simulated(springs: np.ndarray, efforts: np.ndarray) -> np.ndarray:
+def _simulated(springs: np.ndarray, efforts: np.ndarray, step: float) -> np.ndarray:
     rows, joints = efforts.shape
     states, position, velocity = np.zeros((rows, 2 * joints)), np.zeros(joints), np.zeros(joints)
     for row in range(rows):
@@ -38,8 +38,8 @@ def _simulated(springs: np.ndarray, efforts: np.ndarray) -> np.ndarray:
         for joint in range(2):
             if position[joint] > 0.01:
                 push[joint] -= 4000 * (position[joint] - 0.01) + 20 * velocity[joint]
-        velocity += push / RATE
-        position += velocity / RATE
+        velocity += push * step
+        position += velocity * step
     return states
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from cobs import cobs
 
 from benchmarks.interfaces.arm import INPUT, STATE, arm, arm_csv
-from benchmarks.interfaces.measuring import Row, peak_megabytes, side_by_side
+from benchmarks.interfaces.measuring import Row, megabytes, side_by_side
 from reno_ros import OnlineIdentifier, Surrogate, identify, read_log, solve
 from reno_ros.link.frames import Frame, FrameParser, Kind, encode
 from reno_ros.operators.graph import open_session
@@ -119,6 +119,6 @@ def measure(feature: str, folder: Path, scale: int) -> Row:
     """Call this in a fresh process, so that the peak memory is this case's."""
     given, ours, floor_name, floor = CASES[feature](folder, scale)
     ours()
-    megabytes = peak_megabytes()
+    peak = megabytes()
     time, floor_time = side_by_side(ours, floor)
-    return Row(feature, given, time, floor_name, floor_time, megabytes)
+    return Row(feature, given, time, floor_name, floor_time, peak)

@@ -40,8 +40,9 @@ def side_by_side(*calls: Callable[[], object]) -> list[float]:
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
-def peak_megabytes(pid: int | str = "self") -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+def megabytes(pid: int | str = "self", field: str = "VmHWM") -> float:
+    """Of resident memory: the peak, or with "VmRSS" the present."""
+    return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
 def cpu_seconds(pid: int) -> float:

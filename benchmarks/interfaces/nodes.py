@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 
 from benchmarks.interfaces import library
 from benchmarks.interfaces.arm import INPUT, RATE, STATE, arm
-from benchmarks.interfaces.measuring import Row, cpu_seconds, peak_megabytes, side_by_side
+from benchmarks.interfaces.measuring import Row, cpu_seconds, megabytes, side_by_side
 from reno_interfaces.msg import Mode, SurrogateRequest
 from reno_interfaces.srv import Evaluate
 from reno_ros import Recording
@@ -26,12 +26,13 @@ ROUND_TRIPS = 400
 IDLE_SECONDS = 10
 
 
-def joint_states(run: Recording) -> Iterator[JointState]:
+def joint_states(run: Recording, start: int = 0) -> Iterator[JointState]:
+    """Yield one message, changed for each row. `start` is added to the stamps, in nanoseconds."""
     joints = run.inputs.shape[1]
     message = JointState(name=[f"j{i}" for i in range(joints)])
     for seconds, state, effort in zip(run.times, run.states, run.inputs, strict=True):
         stamp = message.header.stamp
-        stamp.sec, stamp.nanosec = divmod(round(seconds * 1e9), 10**9)
+        stamp.sec, stamp.nanosec = divmod(start + round(seconds * 1e9), 10**9)
         message.position, message.velocity = state[:joints].tolist(), state[joints:].tolist()
         message.effort = effort.tolist()
         yield message
@@ -76,7 +77,7 @@ def streaming(conductor: Conductor, rate: int, notes: list[str]) -> Row:
     for each in listeners:
         node.destroy_subscription(each)
     ours, floor = (spent[name] / len(messages) for name in sides)
-    peak = peak_megabytes(conductor.processes["identifier"].pid)
+    peak = megabytes(conductor.processes["identifier"].pid)
     return Row("`identifier`, CPU a message", f"{rate:,} Hz × 21", ours, "a relay", floor, peak)
 
 
@@ -94,7 +95,7 @@ def serving(conductor: Conductor, model: str, samples: int) -> Row:
             own.append(time.perf_counter() - start)
             assert len(answer.output.data) == growth * inputs.size, answer.reasons
     ours, echo = (float(np.median(own)) for own in times.values())
-    peak, floor = peak_megabytes(conductor.processes["surrogate"].pid), echo + side_by_side(bare)[0]
+    peak, floor = megabytes(conductor.processes["surrogate"].pid), echo + side_by_side(bare)[0]
     return Row("`surrogate`", f"{samples} × {model}", ours, "an echo + onnxruntime", floor, peak)
 
 

@@ -106,7 +106,7 @@ def operator_files(folder: Path) -> Target:
 
 
 def field_messages(folder: Path) -> Target:
-    from reno_interfaces.msg import Field
+    from reno_interfaces.msg import Field, SurrogateAnswer
     from reno_ros.nodes import fields
 
     surrogate = Surrogate.load("burgers")
@@ -138,7 +138,7 @@ def field_messages(folder: Path) -> Target:
             resolution=mostly([], some(sizes)),
             centring=centring,
         )
-        message = fields.answer_message(answers, centring, geometry)
+        fields.fill_answer(message := SurrogateAnswer(), answers, centring, geometry)
         assert message.valid == np.isfinite(message.output.data).all()
 
     return attempt

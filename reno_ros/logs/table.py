@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
-from reno_ros.arrays import Floats
+from reno_ros.arrays import Bools, Floats
 from reno_ros.errors import RenoError
 from reno_ros.logs.echo import echo_header, joint_columns, looks_like_echo
 from reno_ros.logs.time_column import TimeColumn
@@ -109,34 +109,39 @@ class Table:
 
     def _numbers(self, cells: dict[str, str]) -> tuple[Floats, Floats, list[str]]:
         """Return the times, the (rows, columns) values, and notes on the rows left out."""
-        nanoseconds = self._time.nanoseconds
-        last_named = max(i for i, name in enumerate(self._header) if name)
-        selected = [
-            self._sql(_TIME, self._time.index),
-            "0.0" if nanoseconds is None else self._sql(_NUMBER, nanoseconds),
-            self._sql("({0} IS NOT NULL)", last_named),
-            *(_NUMBER.format(cell) for cell in cells.values()),
-        ]
-        query = ", ".join(f"coalesce({s}::DOUBLE, 'nan') AS c{i}" for i, s in enumerate(selected))
-        with self._reading():
-            stamps, fractions, ends, *columns = self._body().project(query).fetchnumpy().values()
-        times = self._time.seconds(np.asarray(stamps)) + np.asarray(fractions) * 1e-9
-        values = np.column_stack(columns)
-        keep = np.isfinite(times)
-        undated = ~keep & ~np.isnan(values).all(axis=1)
-        if undated.sum() > keep.sum():
+        times, values, ends = self._fetch(list(cells.values()))
+        keep, empty = np.isfinite(times), np.isnan(values)
+        undated = np.flatnonzero(~keep)
+        undated = undated[~empty[undated].all(axis=1)]
+        if len(undated) > keep.sum():
             index, wanted = self._time.index, "a time (seconds, or year-month-day)"
             self._refuse_unreadable(_TIME, self._header[index], self._sql("{0}", index), wanted)
-        for (name, cell), column in zip(cells.items(), values.T, strict=True):
-            if np.isnan(column[keep]).any():
+        for (name, cell), column in zip(cells.items(), empty.T, strict=True):
+            if (column & keep).any():
                 self._refuse_unreadable(_NUMBER, name, cell, "a number")
-        notes = [f"{undated.sum()} rows with no time were dropped"] if undated.any() else []
+        notes = [f"{len(undated)} rows with no time were dropped"] if len(undated) else []
         dated = np.flatnonzero(keep)
         # The last cell that such a line has may have lost digits.
         if len(dated) > 1 and not ends[dated[-1]] and np.all(ends[dated[:-1]]):
             keep[dated[-1]] = False
             notes.append("the last line is cut short, and was dropped")
-        return times[keep], values[keep], notes
+        return (times, values, notes) if keep.all() else (times[keep], values[keep], notes)
+
+    def _fetch(self, cells: list[str]) -> tuple[Floats, Floats, Bools]:
+        """Return each row's time and values, and whether it reaches the header's last column."""
+        last_named = max(i for i, name in enumerate(self._header) if name)
+        numbers = [self._sql(_TIME, self._time.index), *map(_NUMBER.format, cells)]
+        if self._time.nanoseconds is not None:
+            numbers.append(self._sql(_NUMBER, self._time.nanoseconds))
+        query = ", ".join(f"coalesce({s}::DOUBLE, 'nan') AS c{i}" for i, s in enumerate(numbers))
+        with self._reading():
+            fetched = self._cells.project(self._sql("{0} IS NOT NULL, ", last_named) + query)
+            # Cut here, since an offset in the query makes DuckDB keep a second copy.
+            ends, stamps, *columns = (
+                np.asarray(each)[self._header_row + 1 :] for each in fetched.fetchnumpy().values()
+            )
+        times, values = self._time.seconds(stamps), np.column_stack(columns[: len(cells)])
+        return times + 1e-9 * columns[-1] if len(columns) > len(cells) else times, values, ends
 
     def _refuse_unreadable(self, reading: str, name: str, cell: str, wanted: str) -> None:
         """Raise on a cell with digits that cannot be read. One like "NA" is merely empty."""

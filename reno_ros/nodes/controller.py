@@ -22,7 +22,6 @@ from reno_ros.nodes.model_client import ModelClient
 from reno_ros.nodes.model_message import LATCHED
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import serve
-from reno_ros.nodes.stream_executor import StreamExecutor
 from reno_ros.nodes.trajectory_message import reference_of
 from reno_ros.settings import setting
 from reno_ros.signals.alignment import Sample
@@ -218,7 +217,7 @@ class ControllerNode(ManagedNode[ControllerSettings]):
 
 def main() -> None:
     """Run the node."""
-    run(ControllerNode, StreamExecutor)
+    run(ControllerNode)
 
 
 if __name__ == "__main__":

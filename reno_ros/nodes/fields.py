@@ -1,11 +1,9 @@
 """Between the surrogate messages and arrays."""
 
-import array
 import json
 import math
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,15 +34,23 @@ def field_message(
         raise RenoError(f"a field must be (samples, channels, *grid), not {fields.shape}")
     for name in set(centring) - _CODES.keys():
         raise unknown_name("centring", name, _CODES)
-    return Field(
-        samples=fields.shape[0],
-        channels=fields.shape[1],
-        shape=list(fields.shape[2:]),
-        extent=[float(length) for length in extent],
-        periodic=[bool(wraps) for wraps in periodic],
-        centring=[_CODES[name] for name in centring],
-        data=_floats(fields),
-    )
+    return _filled(Field(), fields, centring, extent, periodic)
+
+
+def _filled(
+    field: Field,
+    values: Singles,
+    centring: Sequence[str],
+    extent: Sequence[float],
+    periodic: Sequence[bool],
+) -> Field:
+    field.samples, field.channels = values.shape[:2]
+    field.shape.extend(values.shape[2:])
+    field.extent.extend(map(float, extent))
+    field.periodic.extend(map(bool, periodic))
+    field.centring.extend(_CODES[name] for name in centring)
+    field.data.frombytes(values.tobytes())
+    return field
 
 
 def field_array(field: Field) -> Singles:
@@ -74,23 +80,20 @@ def checked_centring(field: Field, geometry: Geometry) -> tuple[str, ...]:
     return tuple(_NAMES[code] for code in field.centring) or geometry.centring
 
 
-def answer_message(
-    answers: Answers, centring: Sequence[str], geometry: Geometry
-) -> SurrogateAnswer:
-    """Pack the answers to a request."""
-    return SurrogateAnswer(
-        valid=not answers.refusals,
-        status=array.array("B", answers.status),
-        reasons=answers.reasons,
-        output=field_message(answers.fields, centring, geometry.extent, geometry.periodic),
-        input_loss=_floats(answers.input_loss),
-        output_loss=_floats(answers.output_loss),
-    )
+def fill_answer(
+    message: SurrogateAnswer, answers: Answers, centring: Sequence[str], geometry: Geometry
+) -> None:
+    """Pack answers into a new message. Its parts are slow to make, so they are filled."""
+    message.valid, message.reasons = not answers.refusals, answers.reasons
+    message.status.extend(answers.status)
+    _filled(message.output, answers.fields, centring, geometry.extent, geometry.periodic)
+    message.input_loss.fromlist(answers.input_loss.tolist())
+    message.output_loss.fromlist(answers.output_loss.tolist())
 
 
-def refusal_message(why: Refusal) -> SurrogateAnswer:
-    """Pack the refusal of a whole request."""
-    return SurrogateAnswer(valid=False, status=[int(why.status)], reasons=[why.reason])
+def fill_refusal(message: SurrogateAnswer, why: Refusal) -> None:
+    """Pack the refusal of a whole request into a new message."""
+    message.status, message.reasons = [int(why.status)], [why.reason]
 
 
 def unpacked_answers(message: SurrogateAnswer) -> Answers:
@@ -122,8 +125,3 @@ def info_message(name: str, surrogate: Surrogate) -> SurrogateInfo:
         certificate=json.dumps(asdict(certificate)),
         **labels,
     )
-
-
-def _floats(values: Any) -> "array.array[float]":
-    """rclpy copies an `array.array` whole, and anything else one number at a time."""
-    return array.array("f", as_singles(values, "a field").tobytes())

@@ -178,7 +178,9 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         identifier, reply = self._identifier, self._answer
         if not self.is_active or identifier is None:
             return
+        start = time.monotonic()
         answer = identifier.update(*sample)
+        age += time.monotonic() - start  # An update may have restarted the worker.
         status = Status.STALE if answer.valid and age > self.settings.max_age else answer.status
         if stamp_of(message) is None:
             reply.header.stamp = Time(sec=int(sample.time), nanosec=int(sample.time % 1 * 1e9))

@@ -6,18 +6,15 @@ from types import FrameType
 from typing import Any
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.signals import SignalHandlerOptions
 from threadpoolctl import threadpool_limits
 
 from reno_ros.nodes.managed import ManagedNode
+from reno_ros.nodes.stream_executor import StreamExecutor
 
 
-def run(
-    make_node: Callable[[], ManagedNode[Any]],
-    make_executor: Callable[[], SingleThreadedExecutor] = SingleThreadedExecutor,
-) -> None:
+def run(make_node: Callable[[], ManagedNode[Any]]) -> None:
     """Run a node until SIGINT or SIGTERM. The callback under way finishes first."""
     stopping = False
 
@@ -36,7 +33,7 @@ def run(
     except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
         raise SystemExit(f"bad ROS arguments: {error}") from None
     node = make_node()
-    executor = make_executor()
+    executor = StreamExecutor()
     executor.add_node(node)
     try:
         node.start()

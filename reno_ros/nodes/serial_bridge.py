@@ -15,7 +15,6 @@ from reno_ros.link.session import CSV_TICKS, BinarySession, CsvSession, State, T
 from reno_ros.nodes import commands
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.running import run
-from reno_ros.nodes.stream_executor import StreamExecutor
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.settings import setting
 from reno_ros.signals.messages import stamp_of
@@ -121,7 +120,7 @@ class SerialBridgeNode(ManagedNode[SerialBridgeSettings]):
 
 def main() -> None:
     """Run the node."""
-    run(SerialBridgeNode, StreamExecutor)
+    run(SerialBridgeNode)
 
 
 if __name__ == "__main__":

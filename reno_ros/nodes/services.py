@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from threading import Thread
 from typing import Any
-
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
-from rclpy.task import Future
 
 from reno_ros.errors import RenoError
 from reno_ros.nodes.managed import ManagedNode
+from reno_ros.nodes.stream_executor import Send, create_deferred_service
 
 # Returns the response's message, or raises a `RenoError` to refuse.
 Handler = Callable[[Any], str]
@@ -23,22 +21,17 @@ def serve(node: ManagedNode[Any], kind: Any, name: str, handle: Handler) -> None
 
 def serve_aside(node: ManagedNode[Any], kind: Any, name: str, handle: Handler) -> None:
     """Offer `~/name`, one call at a time, on a thread: the node's other work goes on meanwhile."""
+    thread = ThreadPoolExecutor(1)
 
-    async def respond(request: Any, response: Any) -> Any:
-        done = Future(executor=node.executor)
+    def work(request: Any, send: Send) -> None:
+        response = kind.Response()
+        try:
+            _respond(node, handle, request, response)
+        except Exception as error:  # The thread would swallow it without a word.
+            response.message = f"the call failed: {error!r:.200}"
+        send(response)
 
-        def work() -> None:
-            try:
-                _respond(node, handle, request, response)
-            finally:
-                done.set_result(None)
-                node.executor.wake()
-
-        Thread(target=work).start()
-        await done
-        return response
-
-    node.create_service(kind, f"~/{name}", respond, callback_group=MutuallyExclusiveCallbackGroup())
+    create_deferred_service(node, kind, f"~/{name}", lambda *call: thread.submit(work, *call))
 
 
 def model_folder(node: ManagedNode[Any], chosen: str) -> Path:

@@ -20,7 +20,6 @@ from reno_ros.nodes import commands
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import serve
-from reno_ros.nodes.stream_executor import StreamExecutor
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.physics.padded_finger import PADDED_FINGER
 from reno_ros.physics.plants import PLANTS
@@ -223,7 +222,7 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
 
 def main() -> None:
     """Run the node."""
-    run(SimRobotNode, StreamExecutor)
+    run(SimRobotNode)
 
 
 if __name__ == "__main__":

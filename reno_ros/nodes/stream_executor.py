@@ -1,18 +1,41 @@
 """An executor for nodes that answer a fast stream."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
+from rclpy.callback_groups import CallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
 from rclpy.subscription import Subscription
 
 # rclpy's own executor is run at least this often, in seconds, for QoS events and guards.
 _OTHERS_PERIOD = 0.25
 
 
+Send = Callable[[Any], None]
+
+
+class _Deferred(CallbackGroup):
+    """Hides a service from rclpy's own executor."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
+def create_deferred_service(
+    node: Node, kind: Any, name: str, take: Callable[[Any, Send], object], **options: Any
+) -> None:
+    """Offer a service whose `take(request, send)` may send its response later.
+
+    Only a `StreamExecutor` serves it.
+    """
+    node.create_service(kind, name, take, callback_group=_Deferred(), **options)
+
+
 class StreamExecutor(SingleThreadedExecutor):
-    """Calls the plain callbacks of subscriptions and timers directly, and leaves rclpy the rest.
+    """Calls subscriptions, timers and deferred services directly, and leaves rclpy the rest.
 
     rclpy builds a new wait set twice for every callback, which costs more than an MPC's solve.
     """
@@ -52,7 +75,13 @@ class StreamExecutor(SingleThreadedExecutor):
                 _take(subscription)
         for timer in timers:
             _fire(timer)
-        is_called = wait_set.get_ready_entities("service") or wait_set.get_ready_entities("client")
+        is_called = bool(wait_set.get_ready_entities("client"))
+        if wait_set.get_ready_entities("service"):
+            for index, service in enumerate(services):
+                if not isinstance(service.callback_group, _Deferred):
+                    is_called |= wait_set.is_ready("service", index)
+                elif wait_set.is_ready("service", index):
+                    _take_request(service)
         if is_called or time.monotonic() > self._others_due:
             self._others_due = time.monotonic() + _OTHERS_PERIOD
             super().spin_once(timeout_sec=0)
@@ -67,6 +96,13 @@ def _take(subscription: Any) -> None:
     if taken:
         wants_info = subscription._callback_type is not Subscription.CallbackType.MessageOnly
         subscription.callback(*taken[: 1 + wants_info])
+
+
+def _take_request(service: Any) -> None:
+    with service.handle:
+        request, header = service.handle.service_take_request(service.srv_type.Request)
+    if header is not None:
+        service.callback(request, lambda response: service.send_response(response, header))
 
 
 def _fire(timer: Any) -> None:

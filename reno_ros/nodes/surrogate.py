@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.task import Future
 
 from reno_interfaces.msg import SurrogateAnswer, SurrogateRequest
 from reno_interfaces.srv import DescribeSurrogates, Evaluate
@@ -19,6 +17,7 @@ from reno_ros.nodes import fields
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import model_folder, serve_aside
+from reno_ros.nodes.stream_executor import Send, create_deferred_service
 from reno_ros.operators.answers import Refusal, Status
 from reno_ros.operators.model_file import ModelFile, model_path, shipped_models
 from reno_ros.operators.scheduler import Scheduler, Ticket
@@ -29,7 +28,7 @@ from reno_ros.settings import setting
 
 QUEUE_DEPTH = 100
 
-Reply = Callable[[SurrogateAnswer], None]
+Reply = Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -62,17 +61,16 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         self._scheduler = Scheduler(1)
         self._subscription: Any = None
         self._requests = 0
-        self._statuses: Counter[str] = Counter()
+        self._statuses: Counter[int] = Counter()
         self._recent_refusal = ""
-        self._wake = self.create_guard_condition(self._work)
+        self._turns = self.create_steady_timer(0.0, self._work)
         self._answers = self.create_publisher(SurrogateAnswer, "~/answer", QUEUE_DEPTH)
-        # Reentrant, so that the service takes new calls while a long one waits for its turns.
-        self.create_service(
+        create_deferred_service(
+            self,
             Evaluate,
             "~/evaluate",
             self._on_evaluate,
             qos_profile=QoSProfile(depth=QUEUE_DEPTH),
-            callback_group=ReentrantCallbackGroup(),
         )
         self.create_service(DescribeSurrogates, "~/describe", self._on_describe)
         serve_aside(self, ModelFileService, "load", self._load)
@@ -92,7 +90,7 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         self._subscription = self.create_subscription(
             SurrogateRequest,
             "~/request",
-            lambda request: self._submit(request, self._answers.publish),
+            self._on_request,
             QoSProfile(depth=QUEUE_DEPTH, reliability=reliability),
         )
 
@@ -105,7 +103,7 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
 
     def health(self) -> Health:
         values = {"requests": self._requests, "waiting": len(self._scheduler)}
-        values |= {status.name.lower(): self._statuses[status.name] for status in Status}
+        values |= {status.name.lower(): self._statuses[status] for status in Status}
         warnings = [f"refused: {self._recent_refusal}"] if self._recent_refusal else []
         self._recent_refusal = ""
         return Health(f"serving {', '.join(self._models)}", values, warnings)
@@ -130,33 +128,36 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         response.models = [fields.info_message(*each) for each in self._models.items()]
         return response
 
-    async def _on_evaluate(self, call: Any, response: Any) -> Any:
-        answered = Future(executor=self.executor)
-        self._submit(call.request, answered.set_result)
-        response.answer = await answered
-        return response
+    def _on_evaluate(self, call: Evaluate.Request, send: Send) -> None:
+        response = Evaluate.Response()
+        self._submit(call.request, response.answer, lambda: send(response))
 
-    def _submit(self, request: SurrogateRequest, send: Reply) -> None:
-        def reply(answer: SurrogateAnswer) -> None:
+    def _on_request(self, request: SurrogateRequest) -> None:
+        answer = SurrogateAnswer()
+        self._submit(request, answer, lambda: self._answers.publish(answer))
+
+    def _submit(self, request: SurrogateRequest, answer: SurrogateAnswer, send: Reply) -> None:
+        def reply() -> None:
             answer.header, answer.client, answer.id = request.header, request.client, request.id
             answer.model = request.model
-            self._statuses.update(Status(status).name for status in answer.status)
+            send()
+            self._statuses.update(answer.status)
             self._recent_refusal = next(filter(None, answer.reasons), self._recent_refusal)
-            send(answer)
 
         self._requests += 1
         try:
             self.require_active()
-            ticket = self._ticket(request, reply)
+            ticket = self._ticket(request, answer, reply)
         except RenoError as error:
             status = Status.BAD_REQUEST if self.is_active else Status.UNAVAILABLE
-            reply(fields.refusal_message(Refusal(status, str(error))))
+            fields.fill_refusal(answer, Refusal(status, str(error)))
+            reply()
             return
         self._scheduler.submit(ticket)
         if self._scheduler:
-            self._wake.trigger()
+            self._turns.reset()
 
-    def _ticket(self, request: SurrogateRequest, reply: Reply) -> Ticket:
+    def _ticket(self, request: SurrogateRequest, answer: SurrogateAnswer, reply: Reply) -> Ticket:
         name = request.model or (next(iter(self._models)) if len(self._models) == 1 else "")
         if name not in self._models:
             raise unknown_name("model", name[:256], self._models)
@@ -173,26 +174,24 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         deadline = request.deadline.sec * 10**9 + request.deadline.nanosec
 
         def finish(why: Refusal | None) -> None:
-            reply(
-                fields.refusal_message(why)
-                if why
-                else fields.answer_message(job.answers, centring, geometry)
-            )
+            if why:
+                fields.fill_refusal(answer, why)
+            else:
+                fields.fill_answer(answer, job.answers, centring, geometry)
+            reply()
 
         return Ticket(
             job, lambda: deadline != 0 and self.get_clock().now().nanoseconds > deadline, finish
         )
 
     def _work(self) -> None:
-        """Give one waiting batch a turn, and come back after the executor's other callbacks."""
-        if not self._scheduler:
-            return
+        """Give one waiting batch a turn. The executor's other callbacks run between turns."""
         if self.is_active:
             self._scheduler.work()
         else:
             self._scheduler.clear(Refusal(Status.UNAVAILABLE, "the node was deactivated"))
-        # Also after the last job: a service call that was waiting resumes when the executor wakes.
-        self._wake.trigger()
+        if not self._scheduler:
+            self._turns.cancel()
 
 
 def main() -> None:
