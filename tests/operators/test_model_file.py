@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from onnx import numpy_helper
 
 from reno_ros import RenoError, Surrogate
+from reno_ros.operators.graph import open_session
 from reno_ros.operators.model_file import ModelFile, model_path, sealed
 from reno_ros.operators.verification import verify_operator
 
@@ -82,3 +83,8 @@ def test_a_graph_cannot_read_other_files_or_use_other_operations(path):
     file.write(path)
     with pytest.raises(RenoError, match="'Loop'"):
         Surrogate.load(path)
+
+
+def test_idle_threads_do_not_spin():
+    options = open_session(ModelFile.read("burgers").graph, threads=2).get_session_options()
+    assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"

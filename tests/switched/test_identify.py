@@ -137,3 +137,10 @@ def test_gives_as_many_modes_as_asked_even_if_there_are_fewer(modes):
 def test_bad_input_names_its_cause(logs, keywords, cause):
     with pytest.raises(RenoError, match=cause):
         identify(logs, **keywords)
+
+
+def test_a_contact_that_is_rare_in_a_long_log_is_found():
+    free, touching = cart(5000, seed=1, walls=()).recording, cart(900, seed=2)
+    model = identify([*[free] * 7, touching.recording, *[free] * 100])
+    assert len(model.contact_states) == 2
+    assert balanced_accuracy(touching.contacts, model.predict(touching.recording).contacts) > 0.95
