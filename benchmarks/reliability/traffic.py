@@ -18,6 +18,8 @@ from reno_ros.signals.messages import stamp_of
 RATE, REQUEST_RATE = 1000, 20
 # The identifier's default max_age, and the requests' deadline.
 MAX_AGE = 0.1
+# From a node's verdict until the middleware stamps its message.
+PUBLISHING = 1e-3
 
 
 class Ledger:
@@ -35,11 +37,12 @@ class Ledger:
     def __str__(self) -> str:
         ages, valid = self.ages[: self.sent], self.statuses[: self.sent] == 0
         lost, excused = np.isnan(ages), self.excused[: self.sent]
+        stale = (ages[valid] > MAX_AGE + PUBLISHING).sum()
         median, high = 1e3 * np.percentile(ages[valid], [50, 99])
         return (
             f"{self.sent:,} sent, {(lost & ~excused).sum()} lost outside a fault and "
             f"{(lost & excused).sum():,} in one. {valid.sum():,} valid, of which "
-            f"{(ages[valid] > MAX_AGE).sum()} were stale. Their age: median {median:.2f} ms, "
+            f"{stale} were stale. Their age: median {median:.2f} ms, "
             f"99% {high:.1f} ms, worst {1e3 * ages[valid].max():.1f} ms"
         )
 

@@ -7,19 +7,25 @@ import math
 SAME_CLOCK = 1.0
 # Two machines' clocks may drift apart by this many seconds a second.
 CLOCK_DRIFT = 1e-3
+# A least delay below this, in seconds, is taken as a true delay and not as a clock's offset.
+TRUE_DELAY = 0.02
+# The first messages may be a backlog, so no delay passes as an offset for this many seconds.
+SETTLING = 1.0
 
 
 class Delay:
     """Measures a delay above the least one seen, which cancels a constant clock offset."""
 
     def __init__(self) -> None:
-        self.least, self._when = math.inf, 0.0
+        self.least, self._when, self._watched = math.inf, math.inf, 0.0
 
     def excess(self, sent: float, arrived: float, now: float) -> float:
         """Return the age at `now` of what was sent and arrived at these times."""
-        self.least = min(self.least + CLOCK_DRIFT * max(now - self._when, 0), arrived - sent)
-        self._when = now
-        return now - sent - self.least
+        elapsed, self._when = max(now - self._when, 0), now
+        self._watched += elapsed
+        self.least = min(self.least + CLOCK_DRIFT * elapsed, arrived - sent)
+        is_offset = self.least < 0 or (self.least > TRUE_DELAY and self._watched > SETTLING)
+        return now - sent - (self.least if is_offset else 0.0)
 
 
 class Freshness:
