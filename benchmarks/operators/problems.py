@@ -9,6 +9,8 @@ import torch
 from scipy import fft
 
 from reno_ros.arrays import Floats
+from reno_ros.operators.axes import Axis
+from reno_ros.operators.frames import Frame
 from reno_ros.physics import burgers
 from reno_ros.physics.random_fields import fourier_series, gaussian_amplitudes
 
@@ -78,6 +80,17 @@ def allen_cahn_pairs(seed: int, count: int, points: int) -> Pairs:
     return initial, fft.idstn(spectrum, axes=(2, 3))
 
 
+def resolved_allen_cahn_pairs(seed: int, count: int, points: int) -> Pairs:
+    """The same, solved on a grid 3 times finer and cut to this grid's band.
+
+    Its fronts are under a cell of 64² wide, so a solve on that grid is 4% from this one.
+    """
+    band = Frame((Axis(periodic=False),) * 2, (points,) * 2)
+    solved = allen_cahn_pairs(seed, count, 3 * points)[1]
+    initial = allen_cahn_pairs(seed, count, points)[0]
+    return initial, band.synthesise(band.analyse(solved), band.modes)
+
+
 def darcy_pairs(folder: Path, name: str) -> Pairs:
     """Read permeability → pressure from a file of the neuraloperator 0.3.0 wheel."""
     data = torch.load(folder / f"darcy_{name}.pt", weights_only=True)
@@ -120,5 +133,6 @@ PROBLEMS = {
     "burgers": Problem(burgers_pairs, True, 256, 8192, (36, 48, 72, 128, 288, 576, 1152)),
     "contact": Problem(contact_pairs, True, 64, 1024, (24, 32, 48, 64, 96, 192)),
     "poisson": Problem(poisson_pairs, False, 64, 1024, (32, 48, 64, 96, 128, 192)),
-    "allen_cahn": Problem(allen_cahn_pairs, False, 64, 1024),
+    "allen_cahn": Problem(resolved_allen_cahn_pairs, False, 64, 1024),
+    "allen_cahn_on_its_grid": Problem(allen_cahn_pairs, False, 64, 1024),
 }
