@@ -69,6 +69,12 @@ def default_mpc(seed: int, tuning: Floats) -> Rig:
     return rig
 
 
+def demo_baseline(seed: int, tuning: Floats) -> Rig:
+    rig = Rig(seed + 1000, **baseline.TUNING)
+    rig.enable(single_linear(seed, baseline.CONTACT_WEIGHT))
+    return rig
+
+
 class PidRig(Rig):
     """A PID for each joint, with the same limits and delay, that also sees the reference ahead."""
 
@@ -105,6 +111,7 @@ CONTROLLERS: dict[str, tuple[Start, list[tuple[float, float]]]] = {
         lambda seed, x: mpc(seed, single_linear(seed, 10 ** x[4]), x[:4]),
         [*_MPC_RANGES, (-6, 2)],
     ),
+    "MPC on the best linear model, as in the demo": (demo_baseline, []),
     "PID, tuned": (PidRig, [(-1, 1)] * 2 + [(-3.5, -1)] * 2 + [(-1, 2.5)] * 2 + [(0, 8)]),
 }
 

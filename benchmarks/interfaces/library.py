@@ -22,7 +22,8 @@ Case = tuple[str, Callable[[], object], str, Callable[[], object]]
 def batch(model: str, samples: int) -> np.ndarray:
     if model == "burgers":
         return initial_conditions(7, 256, samples).astype(np.float32)
-    return np.array([[random_press([7, i])] for i in range(samples)], np.float32)
+    # One press in a thousand falls away further than the model accepts.
+    return np.array([[random_press([7, i]).clip(-30)] for i in range(samples)], np.float32)
 
 
 def bare(model: str, inputs: np.ndarray) -> Callable[[], object]:

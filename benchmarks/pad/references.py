@@ -8,7 +8,7 @@ from reno_ros.array_files import read_arrays
 from reno_ros.physics.pad.data import DataSettings, generate
 from reno_ros.physics.pad.shapes import DEPTHS
 
-SEED = 2027
+SEED = 2029
 FINE = {"elements": 159, "layers": 18, "tolerance": 5e-4}
 SAMPLES = {"mixed": 60, "pyramid": 15, "ribbed": 15}
 

@@ -9,7 +9,7 @@ from reno_ros.signals.recording import Recording
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.offline import identify
 
-# What the search in `benchmarks/control/tracking.py` finds best for it.
+# The best tuning known for it. `benchmarks/control/tracking.py` scores it beside a fresh search.
 CONTACT_WEIGHT = 1e-4
 TUNING = {
     "smoothing": 0.107,
