@@ -49,7 +49,7 @@ def listen(conductor: Conductor, kind: Any, topic: str, qos: Any) -> list[Any]:
 def deadlines(conductor: Conductor, rig: FingerRig, rounds: int) -> None:
     commands = listen(conductor, JointState, "joint_commands", QUEUE_DEPTH)
     stamps: list[int] = []
-    cpu, errors = 0.0, []
+    cpu, errors, ticks = 0.0, [], 0
     for _ in range(rounds):
         conductor.spin(1.0)
         reference = rig.start_presses(DEPTH, ROUND_SECONDS)
@@ -60,6 +60,7 @@ def deadlines(conductor: Conductor, rig: FingerRig, rounds: int) -> None:
         own = rig.finish(reference)
         errors.append(1e3 * tracking_error(reference, 1e-6 * np.array(own), rig.table(own)[:, :2]))
         stamps += own
+        ticks += round((own[-1] - own[0]) * 1e-6 * RATE)
     conductor.spin(1.0)
     answers = {micros(command): (np.float32(command.effort), sent) for command, sent in commands}
     # The device reports what it applies, so a deadline was met if the very next sample, one
@@ -69,7 +70,6 @@ def deadlines(conductor: Conductor, rig: FingerRig, rounds: int) -> None:
         stamp in answers and periods < 1.5 and np.array_equal(answers[stamp][0], applied)
         for stamp, periods, applied in steps
     )
-    ticks = rounds * (round(np.ptp(reference.times) * RATE) - 1)
     print(f"Deadlines met: {met} of {ticks} ({met / ticks:.2%})")
     print("Fallbacks:", [status.message for status in rig.statuses if status.name == "safe"])
     print("Tracking error, mrad:", np.round(errors, 3).tolist())

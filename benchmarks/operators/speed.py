@@ -21,6 +21,7 @@ from reno_ros.operators.graph import INPUT, open_session
 
 def fastest_fno(network: torch.nn.Module, sample: torch.Tensor) -> Callable[[], object]:
     """Return the faster of eager torch and TorchScript. The FNO has no ONNX export."""
+    network(sample)  # Its first call fills a cache, which would make two traces differ.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         frozen = torch.jit.freeze(torch.jit.trace(network.eval(), sample))
