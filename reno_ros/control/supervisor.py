@@ -16,6 +16,7 @@ from reno_ros.control.layout import Layout
 from reno_ros.control.mpc import SwitchedMpc
 from reno_ros.control.reference import Reference
 from reno_ros.control.settings import ControlSettings
+from reno_ros.control.succession import Succession
 from reno_ros.errors import RenoError
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels
@@ -58,7 +59,7 @@ class Supervisor:
         self.phase, self.reason, self.is_fault = Phase.IDLE, "it has not been enabled", False
         self.vouched = self._heard = self._excited_until = -math.inf
         self.counts = Counter[str]()
-        self._model: SwitchedModel | None = None
+        self._models, self._explained = Succession(), -math.inf
         self._columns: list[int] = []
         self._goal: Goal | None = None
         self._held: Floats | None = None
@@ -72,8 +73,11 @@ class Supervisor:
         return self.settings.deadline or self.history.period
 
     def offer(self, model: SwitchedModel | None) -> None:
-        """Take the identifier's newest model. If the MPC cannot use it, fall back."""
-        self._model = model
+        """Take the newest model, unless its gains are in doubt. If it is unfit, fall back."""
+        self._models.offer(model)
+        if self._models.is_holding:
+            self.counts["models declined"] += 1
+            return
         if self.phase is not Phase.TRACKING:
             return
         try:
@@ -92,14 +96,15 @@ class Supervisor:
         if self.phase is Phase.TRACKING:
             return
         model = self._usable_model()[0]
-        if self._is_model_silent():
-            raise RenoError(self._silence)
+        if doubt := self._model_doubt():
+            raise RenoError(doubt)
         period = self.history.period
         if abs(period - model.dt) > _SAME_PERIOD * model.dt:
             raise RenoError(
                 f"the model's step is {model.dt:.3g} s, but samples are {period:.3g} s apart"
             )
         self._start_mpc()
+        self._models.close_the_loop()
         self._begin(Phase.TRACKING)
 
     def excite(self) -> None:
@@ -108,6 +113,7 @@ class Supervisor:
             raise RenoError("excitation is not set")
         self._require_state()
         self._excited_until = self.history.time + self.settings.excitation_seconds
+        self._models.excite()
         self._begin(Phase.EXCITING)
 
     def disable(self) -> None:
@@ -130,9 +136,7 @@ class Supervisor:
             self._fall_back("the state's time went back")
         reported = np.array(sample.applied)
         is_reported = reported.size and np.isfinite(reported).all()
-        if self.phase is Phase.TRACKING and (before := self.history.before) is not None:
-            applied = reported if is_reported else self._sent[0]
-            self._mpc.observe(before[self._columns], applied, self.history.state[self._columns])
+        self._observe(reported if is_reported else self._sent[0])
         if self.phase is Phase.IDLE and is_reported:
             self._sent.append(np.clip(reported, self._limits.input_min, self._limits.input_max))
         if age > min(self.settings.state_timeout, _SUPERSEDED * self.deadline):
@@ -152,6 +156,16 @@ class Supervisor:
         if self.phase is Phase.IDLE or not self._is_state_stale():
             return None
         return self._limited(self._behaviours.constant)
+
+    def _observe(self, applied: Floats) -> None:
+        if (before := self.history.before) is None:
+            return
+        step = before[self._columns], applied, self.history.state[self._columns]
+        if self.phase is Phase.TRACKING:
+            self._mpc.observe(*step)
+        # The identifier vouches only for its newest model.
+        if not self._models.is_holding or self._models.explains(*step):
+            self._explained = self._clock()
 
     def _wanted(self) -> Floats:
         layout, state = self.layout, self.history.state
@@ -185,11 +199,11 @@ class Supervisor:
         return self._sent[-1]
 
     def _usable_model(self) -> tuple[SwitchedModel, list[int]]:
-        if self._model is None:
+        if (model := self._models.model) is None:
             raise RenoError("there is no model")
-        if reasons := self._model.unfit_reasons:
+        if reasons := model.unfit_reasons:
             raise RenoError(f"the model is not fit for control: {'; '.join(reasons)}")
-        return self._model, self.layout.columns(self._model)
+        return model, self.layout.columns(model)
 
     def _start_mpc(self) -> None:
         (model, columns), settings = self._usable_model(), self.settings
@@ -221,8 +235,8 @@ class Supervisor:
             self._fall_back(f"the state is stale: none for {self.settings.state_timeout:g} s")
             # The robot may have moved unseen, and must not be pulled back.
             self._held = None
-        elif self.phase is Phase.TRACKING and self._is_model_silent():
-            self._fall_back(self._silence)
+        elif self.phase is Phase.TRACKING and (doubt := self._model_doubt()):
+            self._fall_back(doubt)
         elif self.phase is Phase.EXCITING and self.history.time > self._excited_until:
             self._fall_back("the excitation is over", is_fault=False)
 
@@ -233,9 +247,10 @@ class Supervisor:
     def _is_state_stale(self) -> bool:
         return self._clock() - self._heard > self.settings.state_timeout
 
-    def _is_model_silent(self) -> bool:
-        return self._clock() - self.vouched > self.settings.model_timeout
-
-    @property
-    def _silence(self) -> str:
-        return f"the identifier has given no valid answer for {self.settings.model_timeout:g} s"
+    def _model_doubt(self) -> str:
+        now, limit = self._clock(), self.settings.model_timeout
+        if now - self.vouched > limit:
+            return f"the identifier has given no valid answer for {limit:g} s"
+        if self._models.is_holding and now - self._explained > limit:
+            return "the robot has changed, and the newer models lack excitation: call ~/excite"
+        return ""

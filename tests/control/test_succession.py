@@ -1,0 +1,45 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.control.rig import Rig
+from benchmarks.control.tracking import identified, score
+from reno_ros import RenoError, identify
+from reno_ros.control import presses
+from reno_ros.control.supervisor import Phase
+
+
+@pytest.fixture(scope="module")
+def closed_loop_model():
+    rig = Rig(1000)
+    rig.enable(identified(0))
+    rig.follow(presses.presses(rig.time + 0.4, 1.2e-3, 10))
+    model = identify(rig.run(10).recording())
+    gains = [each.matrices[:, 2:, 4:6] for each in (model, identified(0))]
+    assert model.fit_for_control and np.abs(gains[0] - gains[1][0]).max() > 10
+    return model
+
+
+def test_a_model_fitted_in_closed_loop_is_declined_until_the_robot_is_excited(closed_loop_model):
+    rig = Rig(1)
+    rig.enable(identified(0))
+    rig.supervisor.offer(closed_loop_model)
+    found = score(rig, 1, 2)
+    assert rig.supervisor.phase is Phase.TRACKING and rig.supervisor.counts["models declined"] == 1
+    assert found.peak_force < 1.2 * found.wanted_force
+    rig.supervisor.excite()
+    rig.supervisor.offer(closed_loop_model)
+    assert rig.supervisor.counts["models declined"] == 1
+
+
+def test_a_model_that_is_held_must_still_explain_the_robot(closed_loop_model):
+    model, rig = identified(0), Rig(1)
+    strict = replace(model.certificate, tolerance=1e-3 * model.certificate.tolerance)
+    rig.enable(replace(model, certificate=strict))
+    rig.run(0.1)
+    rig.supervisor.offer(closed_loop_model)
+    rig.run(0.3)
+    assert rig.supervisor.phase is Phase.SAFE and "~/excite" in rig.supervisor.reason
+    with pytest.raises(RenoError, match="lack excitation"):
+        rig.supervisor.enable()
