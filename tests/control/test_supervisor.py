@@ -132,7 +132,7 @@ def test_a_model_of_another_rate_or_joint_order_is_refused():
 
 def test_a_diverging_model_falls_back():
     model, rig = identified(0), tracking_rig()
-    rig.supervisor.offer(replace(model, matrices=1e30 * model.matrices))
+    rig.supervisor.offer(replace(model, matrices=model.matrices * np.r_[[1e30] * 4, 1, 1, 1]))
     with np.errstate(all="ignore"):
         assert np.isfinite(rig.run(0.02).efforts).all()
     assert rig.supervisor.phase is Phase.SAFE and "diverges" in rig.supervisor.reason
