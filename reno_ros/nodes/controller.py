@@ -1,6 +1,5 @@
 """The `controller` node: a switched MPC on the identifier's live model."""
 
-import gc
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,8 +72,6 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         settings = self.settings
         settings.check()
         compile_rollout()
-        # A full collection over all that has been imported would take many periods.
-        gc.freeze()
         self._shown: tuple[Phase, str] | None = None
         self._refusal = ""
         state, applied = (split_patterns(",".join(p)) for p in (settings.state, settings.input))

@@ -1,5 +1,6 @@
 """The lifecycle, parameters and diagnostics that every node shares."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -87,6 +88,7 @@ class ManagedNode(LifecycleNode, Generic[N]):
     def release(self) -> None:
         """Stop working and free all resources."""
         self.is_active = self.is_configured = False
+        gc.unfreeze()
         self.cleanup()
 
     def require_active(self) -> None:
@@ -108,6 +110,9 @@ class ManagedNode(LifecycleNode, Generic[N]):
             self.get_logger().error(self._configuration_fault)
             self.release()
             return TransitionCallbackReturn.FAILURE
+        # A full collection over all that has been imported would hold up many samples.
+        gc.collect()
+        gc.freeze()
         self._configuration_fault = ""
         self.is_configured = True
         return TransitionCallbackReturn.SUCCESS

@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -29,7 +30,12 @@ def field_getters(message: Any) -> dict[str, Getter]:
 
 def is_joint_state(message: Any) -> bool:
     """Whether the message lists its values by joint name."""
-    return all(hasattr(message, field) for field in ("name", *_JOINT_FIELDS))
+    return _lists_joints(type(message))
+
+
+@lru_cache(maxsize=256)
+def _lists_joints(kind: type) -> bool:
+    return {"name", *_JOINT_FIELDS} <= set(_field_names(kind))
 
 
 def stamp_of(message: Any) -> float | None:

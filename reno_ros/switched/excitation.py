@@ -15,8 +15,8 @@ def unexcited_directions(regression: Regression, names: Sequence[str]) -> tuple[
     """Describe each combination of channels that stayed constant, in the channels' units."""
     spread = regression.standardiser.spread
     varying = np.flatnonzero(spread > 0)
-    points = regression.regressors[:, varying]
-    variances, directions = np.linalg.eigh(points.T @ points / len(points))
+    correlations = regression.gram / len(regression.pairs)
+    variances, directions = np.linalg.eigh(correlations[np.ix_(varying, varying)])
     found = [names[i] for i in np.flatnonzero(spread == 0).tolist()]
     for direction in directions.T[variances < LEAST_VARIANCE]:
         weights = direction / spread[varying]
@@ -28,8 +28,7 @@ def unexcited_directions(regression: Regression, names: Sequence[str]) -> tuple[
 
 def inputs_excited(regression: Regression) -> bool:
     """Whether there are inputs, and each moved in a way that the other channels do not give."""
-    regressors = regression.regressors
-    correlations = regressors.T @ regressors / len(regressors)
+    correlations = regression.gram / len(regression.pairs)
     own_variances = 1 / np.diag(np.linalg.inv(correlations + 1e-9 * np.eye(len(correlations))))
     inputs = own_variances[regression.pairs.states : -1]
     return bool(inputs.size and inputs.min() > LEAST_VARIANCE)

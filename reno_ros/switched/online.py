@@ -103,9 +103,10 @@ class OnlineIdentifier:
         answers, kinds, steps = self._tracker.push(*row)
         mode, contact, status, probability = (column.item() for column in answers)
         answer = Answer(int(mode), int(contact), Status(int(status)), probability, self.revision)
-        if kinds[0] == RowKind.ZEROED:
+        kind = kinds.item()  # A numpy integer is slow to compare with an enum.
+        if kind == RowKind.ZEROED:
             self.counts["rows of zeros"] += 1
-        if kinds[0] == RowKind.STEP and not self._is_frozen:
+        if kind == RowKind.STEP and not self._is_frozen:
             if not self._pending:
                 self._batch_start = time
             self._pending.append(steps)

@@ -61,8 +61,8 @@ class Regression:
         self.pairs = pairs
         self.standardiser = Standardiser.of(pairs.points)
         self.regressors = self.standardiser(pairs.points)
-        gram = self.regressors.T @ self.regressors
-        self.overall = solve_ridge(gram, self.regressors.T @ pairs.changes)
+        self.gram = self.regressors.T @ self.regressors
+        self.overall = solve_ridge(self.gram, self.regressors.T @ pairs.changes)
         self.residuals = self.regressors @ -self.overall.T
         self.residuals += pairs.changes
 

@@ -72,7 +72,9 @@ class Tracker:
         kinds, steps = self._stepper.push(times, states, applied)
         if self.model is None:
             guesses = np.full(len(kinds), NO_MODE)
-            statuses = np.where(kinds >= RowKind.MISSING, Status.BAD_SAMPLE, Status.NO_MODEL)
+            statuses = np.where(
+                kinds >= RowKind.MISSING.value, Status.BAD_SAMPLE.value, Status.NO_MODEL.value
+            )
             answers = Answers(guesses, guesses, statuses, np.zeros(len(kinds)))
         else:
             answers = self._answers(self.model, kinds, steps)
