@@ -38,3 +38,9 @@ def test_links_between_pages_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("models/*.md")]:
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_snippet_of_the_pad():
+    (snippet,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pad.md").read_text(), re.S)
+    exec(snippet, names := {})
+    assert 0.1 < names["contact"].force[0] < 2 and abs(names["press"].force - 2) < 0.01

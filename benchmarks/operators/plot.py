@@ -1,6 +1,6 @@
-"""Draws error against resolution from the results of accuracy.py.
+"""Draws error against resolution from the results of accuracy.py and critical.py.
 
-python benchmarks/operators/plot.py FOLDER PICTURE.svg
+python benchmarks/operators/plot.py FOLDER PICTURE.png
 """
 
 import json
@@ -9,7 +9,11 @@ from pathlib import Path
 
 from reno_ros.reports.page import new_figure, plot_style
 
-TITLES = {"burgers": "Burgers", "contact": "Half-space contact", "poisson": "Poisson"}
+TITLES = {
+    "critical": "Random pairs, fitted on 61 points",
+    "burgers": "Burgers",
+    "poisson": "Poisson",
+}
 
 
 def main(folder: Path, picture: Path) -> None:
@@ -22,14 +26,15 @@ def main(folder: Path, picture: Path) -> None:
             results = json.loads((folder / f"{name}.json").read_text())
             for kind in ("cno", "fno"):
                 curve = results[kind]["by_resolution"]
-                plot.semilogx(list(map(int, curve)), list(curve.values()), "o-", label=kind.upper())
-            plot.set_xticks(list(map(int, curve)), list(curve))
+                plot.loglog(list(map(int, curve)), list(curve.values()), "o-", label=kind.upper())
+            ticks = list(curve)[:: 2 if len(curve) > 6 else 1]
+            plot.set_xticks(list(map(int, ticks)), ticks)
             plot.set_xticks([], minor=True)
-            plot.set(
-                title=title, xlabel="points an axis", ylabel="median error (%)", ylim=(0, None)
-            )
+            plot.set_ylim(2e-3, 100)
+            plot.yaxis.set_major_formatter("{x:g}")
+            plot.set(title=title, xlabel="points an axis", ylabel="error (%)")
         figure.axes[0].legend()
-        figure.savefig(picture, metadata={"Date": None})
+        figure.savefig(picture)
 
 
 if __name__ == "__main__":
