@@ -22,8 +22,11 @@ def whole(tmp_path_factory):
 
 def assert_same(path, expected):
     found = read_arrays(path)
-    for name in "inputs", "outputs", "failed":
-        np.testing.assert_allclose(found[name], expected[name], atol=1e-6)
+    for name in "inputs", "failed":
+        np.testing.assert_array_equal(found[name], expected[name])
+    # Freshly compiled kernels round differently from cached ones, so a solve may stop a step apart.
+    for outputs, wanted in zip(found["outputs"], expected["outputs"], strict=True):
+        assert np.linalg.norm(outputs - wanted) <= 0.01 * np.linalg.norm(wanted) + 1e-4
     assert [each.name for each in path.parent.iterdir()] == [path.name]
 
 
