@@ -41,7 +41,7 @@ def side_by_side(*calls: Callable[[], object]) -> list[float]:
 
 
 def megabytes(pid: int | str = "self", field: str = "VmHWM") -> float:
-    """Of resident memory: the peak, or with "VmRSS" the present."""
+    """Read a size from the process's status: by default its peak resident memory."""
     return int(Path(f"/proc/{pid}/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 

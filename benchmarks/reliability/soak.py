@@ -99,7 +99,8 @@ class Soak:
     def memory(self) -> dict[str, float]:
         pids = {name: process.pid for name, process in self._conductor.processes.items()}
         pids["worker"] = self._worker()
-        return {name: megabytes(pid, "VmRSS") for name, pid in pids.items()}
+        # Not all resident memory: the kernel takes back libraries' pages, which would hide a leak.
+        return {name: megabytes(p, "RssAnon") + megabytes(p, "VmSwap") for name, p in pids.items()}
 
     def _start_identifier(self) -> None:
         self._conductor.start("identifier", model_folder=str(self._models), resume=True)

@@ -34,6 +34,8 @@ DEFAULT_FILE = "model.json"
 _POLL_PERIOD = 0.1
 # The node waits this long for its worker, so that once active it learns from the first sample on.
 _START_SECONDS = 60.0
+# The rest of max_age is left for the answer to get out: the process may be descheduled first.
+_AGE_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class IdentifierSettings(NodeSettings, OnlineSettings):
     )
     frozen: bool = setting(False, "Start frozen: answer samples, but do not change the model.")
     max_age: float = setting(
-        0.1, "A sample that is older than this when it is answered is stale, in seconds.", low=0
+        0.1, "In seconds. A sample that has used 80% of this when it is answered is stale.", low=0
     )
 
 
@@ -181,7 +183,8 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         start = time.monotonic()
         answer = identifier.update(*sample)
         age += time.monotonic() - start  # An update may have restarted the worker.
-        status = Status.STALE if answer.valid and age > self.settings.max_age else answer.status
+        is_stale = age > _AGE_SHARE * self.settings.max_age
+        status = Status.STALE if answer.valid and is_stale else answer.status
         if stamp_of(message) is None:
             reply.header.stamp = Time(sec=int(sample.time), nanosec=int(sample.time % 1 * 1e9))
         else:

@@ -1,5 +1,6 @@
 """The `surrogate` node: serves certified operators by service and by topic."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -122,6 +123,7 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
     def _load(self, request: ModelFileService.Request) -> str:
         path = inside(model_folder(self, self.settings.model_folder), request.path)
         self._serve_from(path)
+        gc.collect()  # The old model holds cycles, and a quiet node seldom collects those.
         return str(path)
 
     def _on_describe(self, request: Any, response: Any) -> Any:
