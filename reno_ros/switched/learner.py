@@ -96,7 +96,11 @@ class Learner:
             return True
         is_broken = self._certifier.is_broken
         was_repaired = self._tree.repairs > self._repairs_at_proposal
-        share = NEW_SHARE_IF_BROKEN if is_broken or was_repaired else NEW_SHARE
+        # Where place is evidence, a joint that slips misleads the filter and breaks no tolerance.
+        # Refitting sooner cures that, and is cheap while the window is short.
+        is_short = len(self._window.steps) < self._window.capacity / 2
+        is_fragile = is_short and self._certifier.model.filter.uses_place
+        share = NEW_SHARE_IF_BROKEN if is_broken or was_repaired or is_fragile else NEW_SHARE
         if self._unproposed < share * len(self._window.steps):
             return False
         if self._is_stored and not is_broken and not self._has_met(self._certifier.model):
