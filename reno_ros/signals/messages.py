@@ -30,7 +30,8 @@ def field_getters(message: Any) -> dict[str, Getter]:
 
 def is_joint_state(message: Any) -> bool:
     """Whether the message lists its values by joint name."""
-    return _lists_joints(type(message))
+    kind: type = type(message)
+    return _lists_joints(kind)
 
 
 @lru_cache(maxsize=256)
