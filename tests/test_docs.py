@@ -4,6 +4,7 @@ import re
 import runpy
 from pathlib import Path
 
+from manual import run_snippets
 from systems import cart, write_csv
 
 ROOT = Path(__file__).parents[1]
@@ -12,11 +13,7 @@ ROOT = Path(__file__).parents[1]
 def test_the_snippets_of_your_own_robot(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_csv("run.csv", cart(1500).recording)
-    names = {}
-    for snippet in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/your-own-robot.md").read_text(), re.S
-    ):
-        exec(snippet, names)
+    names = run_snippets("your-own-robot.md")
     assert names["states"].shape == (100, 21, 2) and names["answer"].valid
 
 
@@ -41,6 +38,5 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_the_snippet_of_the_pad():
-    (snippet,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pad.md").read_text(), re.S)
-    exec(snippet, names := {})
+    names = run_snippets("pad.md")
     assert 0.1 < names["contact"].force[0] < 2 and abs(names["press"].force - 2) < 0.01

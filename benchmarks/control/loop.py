@@ -17,6 +17,7 @@ from std_srvs.srv import SetBool
 
 from benchmarks.control.rig import RATE, configured
 from benchmarks.control.tracking import identified
+from benchmarks.interfaces.measuring import cpu_seconds
 from reno_ros.control.presses import tracking_error
 from reno_ros.nodes.conductor import Conductor
 from reno_ros.nodes.finger_rig import FingerRig, micros, shipped_config
@@ -29,9 +30,8 @@ ROUND_SECONDS = 20
 QUEUE_DEPTH = 5000
 
 
-def cpu_seconds(conductor: Conductor) -> np.ndarray:
-    stats = (Path(f"/proc/{p.pid}/stat").read_text().split() for p in conductor.processes.values())
-    return np.array([int(stat[13]) + int(stat[14]) for stat in stats]) / os.sysconf("SC_CLK_TCK")
+def spent(conductor: Conductor) -> np.ndarray:
+    return np.array([cpu_seconds(process.pid) for process in conductor.processes.values()])
 
 
 def listen(conductor: Conductor, kind: Any, topic: str, qos: Any) -> list[Any]:
@@ -53,10 +53,10 @@ def deadlines(conductor: Conductor, rig: FingerRig, rounds: int) -> None:
     for _ in range(rounds):
         conductor.spin(1.0)
         reference = rig.start_presses(DEPTH, ROUND_SECONDS)
-        before, pause = cpu_seconds(conductor), reference.times[-1] - time.time()
+        before, pause = spent(conductor), reference.times[-1] - time.time()
         # The messages wait in their queues, so that this process takes no core from the loop.
         time.sleep(pause)
-        cpu += (cpu_seconds(conductor) - before) / pause / rounds
+        cpu += (spent(conductor) - before) / pause / rounds
         own = rig.finish(reference)
         errors.append(1e3 * tracking_error(reference, 1e-6 * np.array(own), rig.table(own)[:, :2]))
         stamps += own

@@ -1,21 +1,14 @@
 """Runs the docs' snippets that need a node."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from manual import run_snippets, snippets
 from replay import Replay
 from systems import cart
 
 from reno_ros.physics.pad.shapes import sphere
-
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def snippets(page):
-    return re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S)
 
 
 def test_the_tutorial_from_arrays_to_a_served_model(graph, reno, tmp_path, monkeypatch):
@@ -34,9 +27,7 @@ def test_the_clients_of_a_controller(graph, cart_model, tmp_path):
     cart_model.save(tmp_path / "model.json")
     graph.start("identifier", model=str(tmp_path / "model.json"), frozen=True)
     graph.start("surrogate", models=["pad"])
-    names = {"node": graph.node, "batch": [[sphere(2, 0.2)]]}
-    for code in snippets("controller.md"):
-        exec(code, names)
+    names = run_snippets("controller.md", node=graph.node, batch=[[sphere(2, 0.2)]])
     assert not names["live"].valid and names["fields"].shape == (1, 4, 48, 48)
     Replay(graph).play(cart(50).recording, 200)
     graph.spin(0.01)

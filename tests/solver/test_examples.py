@@ -4,6 +4,8 @@ import re
 import runpy
 from pathlib import Path
 
+from manual import snippets
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -16,8 +18,7 @@ def test_the_example_finds_its_three_lines_and_refutes_two(capsys):
 
 
 def test_the_manuals_code_prints_what_its_comments_say(capsys):
-    manual = (ROOT / "docs" / "solver.md").read_text(encoding="utf-8")
-    code = "".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
+    code = "".join(snippets("solver.md"))
     exec(code, {})
     promised = [comment.removesuffix(" ...") for comment in re.findall(r"  # (.*)", code)]
     printed = capsys.readouterr().out.splitlines()

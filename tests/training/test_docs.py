@@ -1,19 +1,8 @@
-import re
-from pathlib import Path
-
 import pytest
+from manual import DOCS, run_snippets
 
 from reno_ros.training.api import train
 from reno_ros.training.settings import DEFAULT_STAGES, SHARP_STAGES
-
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def run_snippets(page):
-    names = {}
-    for code in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL):
-        exec(code, names)
-    return names
 
 
 def test_the_guide_runs():
