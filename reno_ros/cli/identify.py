@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import asdict
 
+from reno_ros.cli.loading import loading
 from reno_ros.cli.progress import stages
 from reno_ros.cli.verb import Outcome, add_settings, read_settings
 from reno_ros.files import refuse_overwrite
@@ -22,8 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Identify, save and describe the model."""
-    from reno_ros.logs.reading import log_file
-    from reno_ros.switched.offline import read_logs, run_identification
+    from reno_ros.logs.reading import log_file, read_logs
 
     settings = read_settings(arguments, IdentifySettings)
     files = [log_file(log) for log in arguments.logs]
@@ -32,7 +32,10 @@ def run(arguments: argparse.Namespace) -> Outcome:
         refuse_overwrite(arguments.report, arguments.out, *files)
     with stages() as stage:
         stage("Reading")
-        recordings = read_logs(arguments.logs, arguments.state, arguments.input)
+        with loading("reno_ros.switched.offline"):
+            recordings = read_logs(arguments.logs, arguments.state, arguments.input)
+        from reno_ros.switched.offline import run_identification
+
         found = run_identification(recordings, settings, stage)
         model = found.model
         model.save(arguments.out)

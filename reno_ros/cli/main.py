@@ -1,6 +1,8 @@
 """The `reno` command: picks the verb, prints its outcome, and turns errors into one message."""
 
 import argparse
+import atexit
+import gc
 import json
 import math
 import os
@@ -32,6 +34,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one verb, and return the exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    atexit.register(gc.freeze)  # Collecting numba's objects would take 0.1 s, and free nothing.
     try:
         arguments = _parser(words).parse_args(words)
         outcome = arguments.run(arguments)

@@ -49,9 +49,8 @@ class Succession:
     def explains(self, before: Floats, applied: Floats, after: Floats) -> bool:
         """Whether some mode of `model` predicts a step within its tolerance."""
         assert self.model is not None
-        errors = self.model.matrices @ np.concatenate([before, applied, [1]]) - after
-        within = (np.abs(errors) <= self.model.certificate.tolerance).all(axis=1)
-        return bool(within[self.model.active].any())
+        point = np.concatenate([before, applied])
+        return bool(self.model.explains(point[None], (after - before)[None])[0])
 
 
 def _has_doubtful_gains(model: SwitchedModel, anchor: SwitchedModel) -> bool:

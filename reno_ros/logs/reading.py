@@ -1,6 +1,7 @@
 """Opens a log of either kind."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -13,8 +14,10 @@ from reno_ros.signals.recording import Recording
 
 _BAG_SUFFIXES = (".bag", ".db3", ".mcap")
 
+Log = Recording | PathLike
 
-class Log(Protocol):
+
+class LogFile(Protocol):
     """A CSV file or a bag."""
 
     def channel_names(self) -> list[str]:
@@ -29,7 +32,7 @@ def log_file(path: PathLike) -> Path:
     return Path(path) if Path(path).exists() else Path(os.fspath(path).rpartition("@")[0] or path)
 
 
-def open_log(path: PathLike) -> Log:
+def open_log(path: PathLike) -> LogFile:
     """Open a CSV file, a ROS 1 bag, or a ROS 2 bag's folder, `.db3` or `.mcap` file.
 
     The output of `ros2 topic echo --csv` needs its message type: `FILE@sensor_msgs/msg/Imu`.
@@ -61,3 +64,20 @@ def read_log(path: PathLike, state: Patterns, input: Patterns = ()) -> Recording
     if empty:
         raise RenoError(f"{path} holds no finite value for {', '.join(empty)}")
     return recording
+
+
+def read_logs(logs: Log | Sequence[Log], state: Patterns, input: Patterns) -> list[Recording]:
+    """Read logs that must all have the same channels."""
+    given = [logs] if isinstance(logs, Recording | str | os.PathLike) else list(logs)
+    if not given or not all(isinstance(log, Recording | str | os.PathLike) for log in given):
+        raise RenoError("give one or more logs: paths, or arrays wrapped by Recording.from_arrays")
+    recordings = [
+        log if isinstance(log, Recording) else read_log(log, state, input) for log in given
+    ]
+    for number, recording in enumerate(recordings, start=1):
+        if recording.channels != recordings[0].channels:
+            raise RenoError(
+                f"log {number} has the channels {', '.join(recording.channels.all)}, "
+                f"but the first has {', '.join(recordings[0].channels.all)}"
+            )
+    return recordings

@@ -140,8 +140,10 @@ class Table:
             ends, stamps, *columns = (
                 np.asarray(each)[self._header_row + 1 :] for each in fetched.fetchnumpy().values()
             )
-        times, values = self._time.seconds(stamps), np.column_stack(columns[: len(cells)])
-        return times + 1e-9 * columns[-1] if len(columns) > len(cells) else times, values, ends
+        times, values = self._time.seconds(stamps), np.empty((len(cells), len(stamps)))
+        for channel in values:
+            channel[:] = columns.pop(0)  # Each is freed once it is copied.
+        return times + 1e-9 * columns[0] if columns else times, values.T, ends
 
     def _refuse_unreadable(self, reading: str, name: str, cell: str, wanted: str) -> None:
         """Raise on a cell with digits that cannot be read. One like "NA" is merely empty."""

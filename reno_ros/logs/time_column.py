@@ -43,6 +43,8 @@ class TimeColumn:
     def find(cls, header: Sequence[str]) -> "TimeColumn | None":
         """Return the time column of a header row, or None if the row names none."""
         keys = [re.sub(r"[\W_]", "", name.casefold()) for name in header]
+        if not any(key[:1].isalpha() for key in keys):
+            return None
         for word in _TIME_WORDS:
             if word and word in keys:
                 return cls(keys.index(word))

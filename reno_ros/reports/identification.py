@@ -9,8 +9,8 @@ from reno_ros.reports.automaton import automaton_figure
 from reno_ros.reports.page import COLOURS, new_figure, plot_style, write_page
 from reno_ros.reports.signals import INK, shade, shaded_signals, stacked_axes
 from reno_ros.switched.automaton import Automaton
+from reno_ros.switched.misfits import misfits
 from reno_ros.switched.offline import Identification
-from reno_ros.switched.tolerance import misfits
 
 MOST_CHANNELS = 12
 MOST_ROLLOUT_CHANNELS = 4
@@ -94,7 +94,7 @@ def _rollouts(found: Identification) -> Figure:
 
 def _residuals(found: Identification) -> Figure:
     model, pairs = found.model, found.pairs
-    shares = misfits(model.dynamics, pairs, model.certificate.tolerance)
+    shares = misfits(model.dynamics, pairs.points, pairs.changes, model.certificate.tolerance)
     firsts = np.unique(np.linspace(0, len(pairs) - 1, RESIDUAL_BINS).astype(int))
     figure, (axes,) = stacked_axes(["largest error ÷ tolerance, in the mode that fits best"], 2.0)
     largest = np.maximum(np.maximum.reduceat(shares, firsts), 1e-6)

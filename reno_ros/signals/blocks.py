@@ -7,21 +7,21 @@ from reno_ros.arrays import Bools, Floats
 BLOCK = 500
 # Enough for a step length, a percentile or a rate.
 MOST_SURVEYED = 50_000
-# Of the blocks, where rows have a surprise.
+# Of the blocks, where they have a surprise.
 _SURPRISING_SHARE = 0.25
 
 
 def spread_blocks(count: int, most: int = MOST_SURVEYED, surprise: Floats | None = None) -> Bools:
     """Mark up to `most` of `count` rows, in evenly spread blocks.
 
-    With each row's `surprise`, some blocks are the most surprising instead, so that a rare
+    With each block's `surprise`, some blocks are the most surprising instead, so that a rare
     event is among them.
     """
     firsts, wanted = np.arange(0, count, BLOCK), most // BLOCK
     chosen = np.full(len(firsts), count <= most)
     if count > most:
         if surprise is not None:
-            ranks = np.argsort(-np.add.reduceat(surprise, firsts))
+            ranks = np.argsort(-surprise)
             chosen[ranks[: int(_SURPRISING_SHARE * wanted)]] = True
         others = np.flatnonzero(~chosen)
         chosen[others[np.linspace(0, len(others) - 1, wanted - chosen.sum()).astype(int)]] = True

@@ -44,7 +44,7 @@ def clean(steps: Steps, timing: Timing) -> tuple[Steps, dict[str, int]]:
     surveyed = steps.where(spread_blocks(len(steps)))
     sizes = np.abs(surveyed.after - surveyed.before)
     usual = np.percentile(sizes, USUAL_PERCENTILE, axis=0, method="lower")
-    spikes, jumps = _leaps(steps.after - steps.before, np.where(usual > 0, usual, np.inf))
+    spikes, jumps = _leaps(steps.after, steps.before, np.where(usual > 0, usual, np.inf))
     gaps = timing.gaps(steps)
     spikes &= ~gaps
     jumps &= ~(gaps | spikes)
@@ -55,13 +55,15 @@ def clean(steps: Steps, timing: Timing) -> tuple[Steps, dict[str, int]]:
 
 
 @njit(cache=True)
-def _leaps(changes: Floats, usual: Floats) -> tuple[Bools, Bools]:
+def _leaps(after: Floats, before: Floats, usual: Floats) -> tuple[Bools, Bools]:
     """Mark the steps on to and off a spike, and those that jump."""
-    spikes, jumps = np.zeros(len(changes), np.bool_), np.zeros(len(changes), np.bool_)
-    for row in range(len(changes)):
+    spikes, jumps = np.zeros(len(after), np.bool_), np.zeros(len(after), np.bool_)
+    for row in range(len(after)):
         for i in range(len(usual)):
-            change, last = changes[row, i], changes[row - 1, i] if row else 0.0
-            jumps[row] |= abs(change) > JUMP_FACTOR * usual[i]
+            change = after[row, i] - before[row, i]
+            if not abs(change) > JUMP_FACTOR * usual[i]:
+                continue
+            jumps[row], last = True, after[row - 1, i] - before[row - 1, i] if row else 0.0
             is_large = min(abs(change), abs(last)) > SPIKE_FACTOR * usual[i]
             if is_large and abs(last + change) < abs(last) / 2:
                 spikes[row - 1] = spikes[row] = True

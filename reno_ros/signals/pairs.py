@@ -1,16 +1,14 @@
 """Regression pairs: a point [x, u], and the change of the state over one `dt` from there."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.parts import by_parts
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.steps import Steps
 from reno_ros.signals.timing import Timing
-
-_PART = 4096
 
 
 @dataclass(frozen=True)
@@ -35,16 +33,8 @@ class Pairs:
     def where(self, keep: Bools) -> "Pairs":
         """Keep some pairs. One that follows a dropped pair starts a new run."""
         starts = self.starts | np.concatenate([[True], ~keep[:-1]])[: len(keep)]
-        if keep.all():
-            return Pairs(np.ascontiguousarray(self.points), self.changes, starts, self.lengths)
-        arrays = self.points, self.changes, starts, self.lengths
-        return Pairs(*(array.compress(keep, axis=0) for array in arrays))
-
-    def by_parts(self, compute: Callable[["Pairs"], Floats]) -> Floats:
-        """Compute a row for each pair, a few at a time, so that the work stays in the cache."""
-        if len(self) <= _PART:
-            return compute(self)
-        return np.concatenate([compute(self[i : i + _PART]) for i in range(0, len(self), _PART)])
+        rows = slice(None) if keep.all() else np.flatnonzero(keep)
+        return Pairs(self.points[rows], self.changes[rows], starts[rows], self.lengths[rows])
 
     @property
     def states(self) -> int:
@@ -83,8 +73,10 @@ class Sampling:
         """Return one pair a step, and which of them are whole: no gap, and enough history."""
         timing, starts = self.timing, steps.starts
         lengths, whole = timing.lengths(steps), ~timing.gaps(steps)
-        changes = steps.after - steps.before
-        changes /= lengths[:, None]
+        after, before = steps.after, steps.before
+        changes = by_parts(
+            lambda rows: (after[rows] - before[rows]) / lengths[rows, None], len(steps)
+        )
         if not self.rates:
             return Pairs(steps.points, changes, starts, lengths), whole
         rates = changes[:, self.rates] / timing.dt

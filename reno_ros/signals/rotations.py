@@ -73,7 +73,7 @@ def _unwrap(rows: Floats, groups: Ints, may_wrap: Bools, memory: Floats) -> Floa
                     sign[i] = -sign[i]
         for i in range(len(values)):
             if may_wrap[i]:
-                _follow_angle(values[i], memory[:, i])
+                _follow_angle(values[i], memory, i)
             last[i] = values[i]
             continuous[row, i] = (
                 values[i] * sign[groups[i]] if groups[i] >= 0 else values[i] + memory[_OFFSET, i]
@@ -81,15 +81,15 @@ def _unwrap(rows: Floats, groups: Ints, may_wrap: Bools, memory: Floats) -> Floa
     return continuous
 
 
-@njit(cache=True)
-def _follow_angle(value: float, memory: Floats) -> None:
-    memory[_LOW], memory[_HIGH] = min(memory[_LOW], value), max(memory[_HIGH], value)
-    step = value - memory[_LAST]
+@njit(cache=True, inline="always")
+def _follow_angle(value: float, memory: Floats, i: int) -> None:
+    low, high = min(memory[_LOW, i], value), max(memory[_HIGH, i], value)
+    memory[_LOW, i], memory[_HIGH, i] = low, high
+    step = value - memory[_LAST, i]
     for turn in _TURNS:
         rest, slack = step - math.copysign(turn, step), _STEP_SLACK * turn
-        has_stayed_inside = memory[_HIGH] - memory[_LOW] < turn + slack
-        allowed = _STEP_FACTOR * memory[_STEP] + slack
-        if has_stayed_inside and abs(rest) < allowed < turn / 4:
-            memory[_OFFSET] += rest - step
+        allowed = _STEP_FACTOR * memory[_STEP, i] + slack
+        if high - low < turn + slack and abs(rest) < allowed < turn / 4:
+            memory[_OFFSET, i] += rest - step
             step = rest
-    memory[_STEP] = np.fmax(abs(step), _STEP_MEMORY * memory[_STEP])
+    memory[_STEP, i] = np.fmax(abs(step), _STEP_MEMORY * memory[_STEP, i])

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.parts import each, parts
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.rotations import Unwrapper
 
@@ -129,16 +130,24 @@ class Stepper:
 
     def push(self, times: Floats, states: Floats, applied: Floats) -> tuple[Ints, Steps]:
         """Return each row's `RowKind`, and the steps that the rows complete."""
-        kinds, table = _step_rows(
-            np.ascontiguousarray(times),
-            self._unwrap(np.ascontiguousarray(states)),
-            np.ascontiguousarray(applied),
-            self._state,
-            self._input_sum,
-            self._largest_steps,
-            self._memory,
-        )
-        return kinds, Steps(table, len(self._state))
+        kinds, count = np.empty(len(times), np.int64), 0
+        table = np.empty((len(times), _VALUES + 2 * len(self._state) + len(self._input_sum)))
+        pieces = parts(len(times))
+        if len(pieces) > 1:  # The first write to fresh memory is slow, and can be shared out.
+            each(lambda rows: table[rows].fill(0), pieces)
+        for rows in pieces:
+            count += _step_rows(
+                np.ascontiguousarray(times[rows]),
+                self._unwrap(np.ascontiguousarray(states[rows])),
+                np.ascontiguousarray(applied[rows]),
+                self._state,
+                self._input_sum,
+                self._largest_steps,
+                self._memory,
+                kinds[rows],
+                table[count:],
+            )
+        return kinds, Steps(table[:count], len(self._state))
 
 
 @njit(cache=True)
@@ -150,17 +159,18 @@ def _step_rows(
     input_sum: Floats,
     largest_steps: Floats,
     memory: Floats,
-) -> tuple[Ints, Floats]:
+    kinds: Ints,
+    table: Floats,
+) -> int:
+    """Fill in the rows' kinds and the first steps of the table, and return how many steps."""
     state_time, newest_time, late_time = memory[0], memory[1], memory[2]
     input_count, repeats, continues, zeroed = memory[3], memory[4], memory[5], memory[6]
     width, inputs = len(state), len(input_sum)
-    kinds = np.empty(len(times), np.int64)
-    table = np.empty((len(times), _VALUES + 2 * width + inputs))
     count = 0
     for row in range(len(times)):
         time = times[row]
         # The input that follows a late or zeroed row is that row's, and is as wrong.
-        if np.isnan(late_time) and not zeroed and _is_finite(applied[row]):
+        if np.isnan(late_time) and not zeroed and _is_finite(applied, row):
             for column in range(inputs):
                 input_sum[column] += applied[row, column]
             input_count += 1
@@ -171,7 +181,7 @@ def _step_rows(
             was_zero &= state[column] == 0
             is_far |= abs(state[column]) > ZERO_JUMP * largest_steps[column]
 
-        if not (np.isfinite(time) and _is_finite(states[row])):
+        if not (np.isfinite(time) and _is_finite(states, row)):
             kinds[row] = RowKind.MISSING
             continue
         is_far = (is_far or memory[_HAS_PLACEHOLDERS] > 0) and not was_zero
@@ -223,12 +233,12 @@ def _step_rows(
                 input_sum[column] = 0.0
     memory[0], memory[1], memory[2] = state_time, newest_time, late_time
     memory[3], memory[4], memory[5], memory[6] = input_count, repeats, continues, zeroed
-    return kinds, table[:count]
+    return count
 
 
-@njit(cache=True)
-def _is_finite(values: Floats) -> bool:
+@njit(cache=True, inline="always")
+def _is_finite(values: Floats, row: int) -> bool:
     finite = True
-    for value in values:
-        finite &= np.isfinite(value)
+    for column in range(values.shape[1]):
+        finite &= np.isfinite(values[row, column])
     return finite

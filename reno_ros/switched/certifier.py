@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reno_ros.arrays import Floats, Ints
+from reno_ros.parts import by_parts
 from reno_ros.signals.pairs import Pairs
 from reno_ros.solver.incremental import IncrementalSolver
+from reno_ros.switched.misfits import misfits
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.trust import NO_SHARE
 
@@ -14,6 +16,8 @@ from reno_ros.switched.trust import NO_SHARE
 MOST_NODES = 400
 # Entries of a repaired model may be this many times the proposal's largest.
 _ENTRY_HEADROOM = 1e3
+# Of the tolerance. No rounding error puts such a step outside.
+_PLAINLY_INSIDE = 0.99
 
 
 @dataclass
@@ -27,7 +31,25 @@ class TreeCounts:
 
 def solver_samples(model: SwitchedModel, pairs: Pairs) -> tuple[Floats, Floats]:
     """Return the solver's x and y: standardised points, and changes in units of the tolerance."""
-    return model.scale(pairs.points), pairs.changes / model.certificate.tolerance
+    return (
+        by_parts(lambda rows: model.scale(pairs.points[rows]), len(pairs)),
+        by_parts(lambda rows: pairs.changes[rows] / model.certificate.tolerance, len(pairs)),
+    )
+
+
+def certified(
+    model: SwitchedModel, pairs: Pairs, labels: Ints, counts: TreeCounts
+) -> SwitchedModel:
+    """Return the model with its verdict on a whole log. Where it plainly fits, no tree is built."""
+    stated = model.certificate
+    found = misfits(model.dynamics, pairs.points, pairs.changes, stated.tolerance)
+    if np.count_nonzero(found > _PLAINLY_INSIDE) <= stated.allowed(len(pairs)):
+        left_out = int(np.count_nonzero(found > 1))
+        stated = replace(stated, verdict="yes", samples=len(pairs), left_out=left_out)
+        return replace(model, certificate=stated)
+    certifier = Certifier(model, len(pairs), counts)
+    certifier.add(pairs, labels)
+    return certifier.certify()
 
 
 class Certifier:

@@ -43,8 +43,7 @@ class ModeFits:
         self._regression = regression
         members = [keep & (labels == mode) for mode in range(modes)]
         self.counts = np.array([np.count_nonzero(own) for own in members])
-        moments = zip(*map(regression.moments, members), strict=True)
-        self._grams, self._crosses, self._squares = map(np.array, moments)
+        self._grams, self._crosses, self._squares = regression.moments(members)
 
     def dynamics(self, shrinkage: Shrinkage) -> Floats:
         """Return the (modes, states, columns) maps from [x, u, 1] to the change."""

@@ -5,17 +5,21 @@ raised to a weight, times a Student-t density of where the step ended.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.parts import by_parts
 from reno_ros.signals.pairs import Pairs
 from reno_ros.switched.regression import apply_affine
 
 # Standardised residuals are capped here, so that squares and products stay finite.
 _LARGEST_SQUARE = 1e30
 _NEGLIGIBLE = 1e-4
+# Stands in for the steps' ends where place is no evidence.
+NOWHERE = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,7 @@ class ModeFilter:
         """The number of modes."""
         return len(self.dynamics)
 
-    @property
+    @cached_property
     def uses_place(self) -> bool:
         """Whether where the robot is counts as evidence, as it does on noisy data."""
         return bool(self.spreads.any())
@@ -54,10 +58,12 @@ class ModeFilter:
     def evidence(self, pairs: Pairs) -> Floats:
         """Return each pair's log-likelihood under each mode, as (pairs, modes)."""
 
-        def of(part: Pairs) -> Floats:
-            return self.weigh(part.changes, apply_affine(self.dynamics, part.points), part.ends)[0]
+        def of(rows: slice) -> Floats:
+            part = pairs[rows]
+            ends = part.ends if self.uses_place else NOWHERE
+            return self.weigh(part.changes, apply_affine(self.dynamics, part.points), ends)[0]
 
-        return pairs.by_parts(of)
+        return by_parts(of, len(pairs))
 
     def weigh(self, changes: Floats, predicted: Floats, ends: Floats) -> tuple[Floats, Floats]:
         """Return the log-likelihoods, and the squared sizes of the standardised residuals."""
@@ -92,7 +98,7 @@ class ModeFilter:
         )
 
 
-@njit(cache=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
 def _evidence(
     changes: Floats,
     predicted: Floats,
@@ -110,18 +116,22 @@ def _evidence(
     noise_precision = _precisions(noise, noise_weight, constants)
     place_precision = _precisions(spreads, 1.0, constants)
     noise_power = noise_weight * (noise_tails + np.count_nonzero(noise_precision[0])) / 2
-    placed = 1 if np.count_nonzero(place_precision) else 0
-    parts = (0, states * placed, state_tails), (states, ends.shape[1] * placed, input_tails)
     for row in range(count):
         for mode in range(modes):
             square = 0.0
             for i in range(states):
                 residual = (changes[row, i] - predicted[row, mode, i]) * noise_precision[mode, i]
                 square += residual * residual
-            square = square if square < _LARGEST_SQUARE else _LARGEST_SQUARE
-            squares[row, mode] = square
-            total = constants[mode] - noise_power * np.log(1 + square / noise_tails)
-            for first, stop, tails in parts:
+            squares[row, mode] = square if square < _LARGEST_SQUARE else _LARGEST_SQUARE
+    # A loop of its own: a call to the logarithm would spill the vector registers of the one above.
+    for row in range(count):
+        for mode in range(modes):
+            distance = np.log(1 + squares[row, mode] / noise_tails)
+            evidence[row, mode] = constants[mode] - noise_power * distance
+    kinds = (0, states, state_tails), (states, ends.shape[1], input_tails)
+    for row in range(count if np.count_nonzero(place_precision) else 0):
+        for mode in range(modes):
+            for first, stop, tails in kinds:
                 # One logarithm of a product is far cheaper than a sum of logarithms.
                 product, logarithm = 1.0, 0.0
                 for i in range(first, stop):
@@ -130,13 +140,11 @@ def _evidence(
                     product *= 1 + square / tails
                     if product > 1e200:
                         product, logarithm = 1.0, logarithm + np.log(product)
-                if product > 1 or logarithm:
-                    total -= (tails + 1) / 2 * (logarithm + np.log(product))
-            evidence[row, mode] = total
+                evidence[row, mode] -= (tails + 1) / 2 * (logarithm + np.log(product))
     return evidence, squares
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _precisions(scales: Floats, weight: float, constants: Floats) -> Floats:
     """Invert the scales, and add their part of each mode's normalisation to `constants`."""
     precisions = np.zeros(scales.shape)
@@ -148,7 +156,7 @@ def _precisions(scales: Floats, weight: float, constants: Floats) -> Floats:
     return precisions
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _follow(
     evidence: Floats,
     points: Floats,
@@ -182,7 +190,7 @@ def _follow(
     return beliefs
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _forward(evidence: Floats, starts: Bools, stay: float) -> tuple[Floats, float]:
     beliefs, total, product = np.zeros(evidence.shape), 0.0, 1.0
     for row in range(len(evidence)):
@@ -221,7 +229,7 @@ def _observe(evidence: Floats, beliefs: Floats, row: int) -> tuple[float, float]
     return best, mass
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _backward(beliefs: Floats, starts: Bools, stay: float) -> None:
     """Turn filtered probabilities into smoothed ones, in place."""
     count, modes = beliefs.shape

@@ -5,20 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reno_ros.arrays import Bools, Ints
-from reno_ros.signals.blocks import spread_blocks
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.parts import PART_ROWS, each, parts
+from reno_ros.signals.blocks import BLOCK, spread_blocks
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.pairs import Pairs, Sampling
-from reno_ros.switched.dynamics import (
-    ModeFits,
-)
+from reno_ros.switched.dynamics import ModeFits
 from reno_ros.switched.excitation import inputs_excited, unexcited_directions
 from reno_ros.switched.guard import fit_guard
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.proposal import propose
 from reno_ros.switched.regression import Regression, inverse
 from reno_ros.switched.settings import IdentifySettings
-from reno_ros.switched.sums import column_moments
 from reno_ros.switched.tolerance import estimated_tolerance, given_tolerance
 from reno_ros.switched.trial import Trial, best_trial
 from reno_ros.switched.trust import Certificate, Quality
@@ -104,9 +102,14 @@ def draft(
 
 
 def _searched(regression: Regression) -> Regression:
-    pairs, residuals = regression.pairs, regression.residuals
+    pairs = regression.pairs
     if len(pairs) <= MOST_SEARCHED:
         return regression
-    weights = inverse(column_moments(residuals)[1]) ** 2
-    surprise = np.einsum("ij,ij,j->i", residuals, residuals, weights)
+
+    def block_squares(rows: slice) -> Floats:
+        residuals = regression.part(rows)[1]
+        return np.add.reduceat(residuals**2, np.arange(0, len(residuals), BLOCK))
+
+    squares = np.concatenate(each(block_squares, parts(len(pairs), PART_ROWS // BLOCK * BLOCK)))
+    surprise = squares @ inverse(squares.sum(axis=0))
     return Regression(pairs.where(spread_blocks(len(pairs), MOST_SEARCHED, surprise)))

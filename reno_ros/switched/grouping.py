@@ -8,10 +8,11 @@ contact state where the robot passes between them without coming free.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import binary_dilation
 from scipy.sparse.csgraph import connected_components
 
 from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.parts import by_parts, each
+from reno_ros.switched.ladder import moving_mean
 from reno_ros.switched.mixture import Mixture
 from reno_ros.switched.regression import Regression, apply_affine, inverse, solve_ridge
 from reno_ros.switched.scoring import overlap
@@ -105,7 +106,7 @@ def _free_motion(
         losses = np.log1p(((regression.residuals - features @ smooth.T) * precision) ** 2)
         inside, own = free[labels], members[mode]
         crossing = np.append((inside[:-1] & own[1:]) | (own[:-1] & inside[1:]), False)
-        near = binary_dilation(crossing, iterations=_STEPS_NEAR_A_SWITCH) & (inside | own)
+        near = (moving_mean(crossing, _STEPS_NEAR_A_SWITCH) > 0) & (inside | own)
         return max((losses - affine_losses)[rows].mean(axis=0).max() for rows in (near, own))
 
     seed = int(np.argmax([own.sum() for own in members] * weights**2))
@@ -114,7 +115,7 @@ def _free_motion(
         allowed = (sides == sides[seed]) | (not keeps_side)
         neighbours = np.flatnonzero(~free & allowed & switches[free].any(axis=0))
         limits = np.take(SMOOTH_LOSS, sides[neighbours] == sides[seed])
-        shares = np.array([loss(mode) for mode in neighbours.tolist()]) / limits
+        shares = np.array(each(loss, neighbours.tolist())) / limits
         if not (shares < 1).any():
             return free
         free[neighbours[shares.argmin()]] = True
@@ -127,8 +128,15 @@ def _smooth_features(regression: Regression) -> Floats:
     random = np.random.default_rng(0)
     directions = random.standard_normal((columns - 1, waves))
     directions *= _FEATURE_FREQUENCY / np.linalg.norm(directions, axis=0)
-    phases = regression.regressors[:, :-1] @ directions + random.uniform(0, 2 * np.pi, waves)
-    return np.hstack([regression.regressors, np.sin(phases)])
+    shifts = random.uniform(0, 2 * np.pi, waves)
+
+    def of(rows: slice) -> Floats:
+        regressors = regression.regressors[rows]
+        phases = regressors[:, :-1] @ directions + shifts
+        # In single precision the sine is vectorised, and any smooth wave will do.
+        return np.hstack([regressors, np.sin(phases, dtype=np.float32)])
+
+    return by_parts(of, count)
 
 
 def _are_two_pieces(regression: Regression, ladder: Sequence[Mixture]) -> bool:
@@ -150,7 +158,7 @@ def _are_two_pieces(regression: Regression, ladder: Sequence[Mixture]) -> bool:
 
 def _push_cosines(regression: Regression, labels: Ints, free: Bools) -> Floats:
     """Compare the directions in which the modes depart from free motion."""
-    free_model = solve_ridge(*regression.moments(free[labels])[:2])
+    free_model = solve_ridge(*regression.moments([free[labels]])[:2])[0]
     departures = regression.residuals - regression.regressors @ free_model.T
     pushes = np.eye(len(free))[labels].T @ departures * inverse(regression.change_spread)
     pushes *= inverse(np.linalg.norm(pushes, axis=1, keepdims=True))

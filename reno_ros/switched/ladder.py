@@ -1,12 +1,13 @@
 """Grows a mixture one mode at a time. EM from a random start rarely finds the contacts."""
 
-from collections.abc import Iterable, Iterator
-from itertools import combinations
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, combinations
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from reno_ros.arrays import Bools, Floats
+from reno_ros.parts import each
 from reno_ros.switched.mixture import Mixture, MixtureFitter
 from reno_ros.switched.regression import inverse
 
@@ -14,8 +15,8 @@ from reno_ros.switched.regression import inverse
 TRIAL_ITERATIONS = 4
 FINAL_ITERATIONS = 15
 FINALISTS = 2
-# Residuals are averaged over this many steps before a split, since modes dwell.
-_SMOOTHING = 5
+# Residuals are averaged over this many steps each way before a split, since modes dwell.
+_SMOOTHING = 2
 _LEAST_TO_SPLIT = 20
 
 
@@ -26,22 +27,27 @@ def single(fitter: MixtureFitter) -> Mixture:
 
 def grow(fitter: MixtureFitter, mixture: Mixture) -> Mixture:
     """Add the mode that helps most. Each split is tried on its own mode's pairs alone."""
-    labels, trials = mixture.labels, []
-    for mode in range(mixture.modes):
-        own = labels == mode
-        if own.sum() < _LEAST_TO_SPLIT and mode != np.bincount(labels).argmax():
-            continue
-        part = MixtureFitter(fitter.regression, fitter.recipe, own)
+    labels = mixture.labels
+    counts = np.bincount(labels, minlength=mixture.modes)
+
+    def splits_of(mode: int) -> list[Callable[[], tuple[float, int, Floats]]]:
+        part = MixtureFitter(fitter.regression, fitter.recipe, labels == mode)
         whole = single(part)
-        for feature in _features(part, whole):
+
+        def split(feature: Floats) -> tuple[float, int, Floats]:
             halves = part.fit(np.eye(2)[_otsu(feature).astype(int)], TRIAL_ITERATIONS)
-            trials.append((halves.likelihood - whole.likelihood, mode, halves.shares))
+            return halves.likelihood - whole.likelihood, mode, halves.shares
+
+        return [partial(split, feature) for feature in _features(part, whole)]
+
+    modes = np.union1d(np.flatnonzero(counts >= _LEAST_TO_SPLIT), counts.argmax()).tolist()
+    trials = each(lambda split: split(), chain.from_iterable(each(splits_of, modes)))
     starts = []
     for _, mode, halves_shares in sorted(trials, key=lambda trial: -trial[0])[:FINALISTS]:
         shares = np.eye(mixture.modes + 1)[labels]
         shares[np.ix_(labels == mode, [mode, mixture.modes])] = halves_shares
         starts.append(shares)
-    return likeliest(fitter.fit(shares, FINAL_ITERATIONS) for shares in starts)
+    return likeliest(each(lambda shares: fitter.fit(shares, FINAL_ITERATIONS), starts))
 
 
 def rest_and_unrest(fitter: MixtureFitter) -> Mixture:
@@ -75,14 +81,20 @@ def likeliest(mixtures: Iterable[Mixture]) -> Mixture:
     return max(mixtures, key=lambda mixture: mixture.likelihood)
 
 
+def moving_mean(rows: np.ndarray, reach: int) -> Floats:
+    """Average each row with `reach` more on each side. scipy.ndimage takes 0.1 s to import."""
+    mirrored = np.pad(rows, [(reach, reach)] + [(0, 0)] * (rows.ndim - 1), "symmetric")
+    width = 2 * reach + 1
+    return sum((mirrored[i : i + len(rows)] for i in range(width)), np.zeros(rows.shape)) / width
+
+
 def _features(part: MixtureFitter, whole: Mixture) -> Iterator[Floats]:
     """Yield the quantities, one value a pair, along which a mode may be two."""
     weights = part.regression.standardiser.from_raw(whole.filter.dynamics[0])
     residuals = (part.pairs.changes - part.regressors @ weights.T) * inverse(whole.filter.noise[0])
     points = part.regressors[:, :-1]
-    energy = uniform_filter1d((residuals**2).sum(axis=1), _SMOOTHING)
-    yield np.log(np.maximum(energy, 0) + 1e-9)
-    yield _principal(uniform_filter1d(residuals, _SMOOTHING, axis=0))
+    yield np.log(moving_mean((residuals**2).sum(axis=1), _SMOOTHING) + 1e-9)
+    yield _principal(moving_mean(residuals, _SMOOTHING))
     yield _principal(points)
     yield _unrest(points)
     if part.pairs.starts.sum() > 1:

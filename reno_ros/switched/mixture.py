@@ -5,11 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.switched.filter import ModeFilter
-from reno_ros.switched.regression import (
-    Regression,
-    inverse,
-)
+from reno_ros.switched.filter import NOWHERE, ModeFilter
+from reno_ros.switched.regression import Regression, inverse
 from reno_ros.switched.sums import column_moments, fit_modes, trusted_sums
 
 # The fit has settled when an iteration adds less than this to the log-likelihood of a pair.
@@ -102,15 +99,14 @@ class MixtureFitter:
         self.regressors, self.residuals = (
             each.compress(keep, axis=0) for each in (regression.regressors, regression.residuals)
         )
-        # With no floor, the place is no evidence, and is never read.
-        self._places = self.pairs.ends if recipe.state_floor else self.pairs.points
+        self._places = self.pairs.ends if recipe.state_floor else NOWHERE
         change_variance = regression.change_spread**2
         scale = (
             column_moments(regression.residuals)[1] ** 2 if recipe.shares_noise else change_variance
         )
         # A channel that the model predicts exactly must not be judged by its rounding errors.
         self._noise_floor = recipe.noise_floor * np.maximum(scale, 1e-10 * change_variance)
-        is_state = np.arange(self._places.shape[1]) < self.pairs.states
+        is_state = np.arange(self.pairs.points.shape[1]) < self.pairs.states
         self._place_tails = np.where(is_state, recipe.state_tails, recipe.input_tails)
         floors = np.where(is_state, recipe.state_floor, recipe.input_floor)
         self._place_floor = floors * regression.standardiser.spread**2
@@ -142,7 +138,7 @@ class MixtureFitter:
         corrections, squares, counts = fit_modes(
             self.regressors, self.residuals, shares, trust, recipe.ridge
         )
-        centres, spreads = np.zeros((2, modes, self._places.shape[1]))
+        centres, spreads = np.zeros((2, modes, len(self._place_tails)))
         for mode in range(modes if recipe.state_floor else 0):
             centres[mode], spreads[mode] = self._place(shares[:, mode].copy(), last, mode)
         variance = squares.sum(axis=0) / counts.sum()

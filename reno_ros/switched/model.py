@@ -16,6 +16,7 @@ from reno_ros.signals.pairs import Sampling
 from reno_ros.signals.recording import Recording
 from reno_ros.switched.affine import AffineMode
 from reno_ros.switched.filter import ModeFilter
+from reno_ros.switched.misfits import misfits
 from reno_ros.switched.regression import Standardiser
 from reno_ros.switched.rollout import UNKNOWN_MODE, roll
 from reno_ros.switched.trust import Certificate, Quality
@@ -191,6 +192,10 @@ class SwitchedModel:
 
         return predict(self, log, horizon)
 
+    def explains(self, points: Floats, changes: Floats) -> Bools:
+        """Whether some mode predicts each step within the tolerance. Nothing is checked."""
+        return misfits(self.active_dynamics, points, changes, self.certificate.tolerance) <= 1
+
     def roll(self, *arguments: Any) -> tuple[Floats, Ints]:
         """Call `rollout.roll` with this model's dynamics and guard. Nothing is checked."""
         return roll(self.dynamics, self.active_guard, *arguments)
@@ -230,6 +235,11 @@ class SwitchedModel:
 
     def __repr__(self) -> str:
         return f"<SwitchedModel: {self.summary().splitlines()[0]}>"
+
+    @cached_property
+    def active_dynamics(self) -> Floats:
+        """`dynamics`, without the retired modes."""
+        return self.dynamics[self.active]
 
     @cached_property
     def active_guard(self) -> Floats:

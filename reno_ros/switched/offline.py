@@ -1,6 +1,5 @@
 """Identification from logs."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,22 +9,20 @@ import numpy as np
 
 from reno_ros.arrays import Ints
 from reno_ros.errors import RenoError
-from reno_ros.files import PathLike
-from reno_ros.logs.reading import read_log
+from reno_ros.logs.reading import Log, read_logs
+from reno_ros.parts import all_cores
 from reno_ros.settings import from_keywords
 from reno_ros.signals.channels import Patterns
 from reno_ros.signals.cleaning import clean, moving_steps
 from reno_ros.signals.pairs import Pairs, Sampling
 from reno_ros.signals.recording import Recording
 from reno_ros.signals.timing import Timing
-from reno_ros.switched.certifier import Certifier, TreeCounts
+from reno_ros.switched.certifier import TreeCounts, certified
 from reno_ros.switched.fitting import Progress, draft, least_pairs
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.rates import missing_rates
 from reno_ros.switched.settings import IdentifySettings
 from reno_ros.switched.trial import Trial
-
-Log = Recording | PathLike
 
 
 @dataclass(frozen=True)
@@ -53,29 +50,19 @@ def identify(
     return run_identification(read_logs(logs, state, input), chosen).model
 
 
-def read_logs(logs: Log | Sequence[Log], state: Patterns, input: Patterns) -> list[Recording]:
-    """Read logs that must all have the same channels."""
-    given = [logs] if isinstance(logs, Recording | str | os.PathLike) else list(logs)
-    if not given or not all(isinstance(log, Recording | str | os.PathLike) for log in given):
-        raise RenoError("give one or more logs: paths, or arrays wrapped by Recording.from_arrays")
-    recordings = [
-        log if isinstance(log, Recording) else read_log(log, state, input) for log in given
-    ]
-    for number, recording in enumerate(recordings, start=1):
-        if recording.channels != recordings[0].channels:
-            raise RenoError(
-                f"log {number} has the channels {', '.join(recording.channels.all)}, "
-                f"but the first has {', '.join(recordings[0].channels.all)}"
-            )
-    return recordings
-
-
 def run_identification(
     recordings: Sequence[Recording],
     settings: IdentifySettings,
     progress: Progress = lambda stage: None,
 ) -> Identification:
     """Clean the recordings, fit a model and certify it."""
+    with all_cores(sum(map(len, recordings))):
+        return _identification(recordings, settings, progress)
+
+
+def _identification(
+    recordings: Sequence[Recording], settings: IdentifySettings, progress: Progress
+) -> Identification:
     channels = recordings[0].channels
     settings.check_against(channels)
     steps, dropped = moving_steps(recordings)
@@ -92,9 +79,7 @@ def run_identification(
 
     progress("Certifying")
     counts = TreeCounts()
-    certifier = Certifier(drafted.model, len(pairs), counts)
-    certifier.add(pairs, drafted.labels)
-    model = drafted.rechecked(certifier.certify())
+    model = drafted.rechecked(certified(drafted.model, pairs, drafted.labels, counts))
     notes = tuple(dict.fromkeys(note for recording in recordings for note in recording.notes))
     return Identification(
         model, drafted.trial, pairs, drafted.labels, dict(+dropped), notes, counts

@@ -9,6 +9,7 @@ from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
 from reno_ros.logs.reading import read_log
+from reno_ros.parts import all_cores, each, parts
 from reno_ros.signals.recording import Recording
 from reno_ros.signals.rotations import wrapped_like
 from reno_ros.signals.steps import RowKind, Steps
@@ -51,8 +52,9 @@ def predict(model: SwitchedModel, log: Recording | PathLike, horizon: int) -> Pr
         raise RenoError(f"horizon must be a whole number from 1 to {MAX_HORIZON}, not {horizon!r}")
     recording = recording_for(model, log)
     tracker = Tracker(model.channels, model)
-    answers, kinds, steps = tracker.push(recording.times, recording.states, recording.applied)
-    states = _states(model, kinds, steps, answers.modes, horizon)
+    with all_cores(len(recording)):
+        answers, kinds, steps = tracker.push(recording.times, recording.states, recording.applied)
+        states = _states(model, kinds, steps, answers.modes, horizon)
     measured = states[:, : recording.states.shape[1]]
     measured[:] = wrapped_like(measured, recording.states, model.channels.state)
     valid = answers.statuses == Status.OK
@@ -73,8 +75,15 @@ def _states(model: SwitchedModel, kinds: Ints, steps: Steps, modes: Ints, horizo
     last_modes = np.maximum(modes[rows - horizon], UNKNOWN_MODE)
     # Nothing is known of what happened in a gap, and a long straight stride would diverge.
     lengths = np.minimum(pairs.lengths, GAP_STEPS)
-    ends = model.roll(states[firsts], last_modes, inputs, lengths, np.c_[firsts, done[rows]])[0]
+    inputs, spans = np.ascontiguousarray(inputs), np.c_[firsts, done[rows]]
     predicted = np.full((len(kinds), pairs.states), np.nan)
-    predicted[rows] = ends[:, 0]
-    answered = np.where(is_step | (kinds == RowKind.START), np.arange(len(kinds)), 0)
-    return predicted[np.maximum.accumulate(answered)]
+
+    def fill(part: slice) -> None:
+        ends = model.roll(states[firsts[part]], last_modes[part], inputs, lengths, spans[part])[0]
+        predicted[rows[part]] = ends[:, 0]
+
+    each(fill, parts(len(rows)))
+    is_answered = is_step | (kinds == RowKind.START)
+    last_answered = np.maximum.accumulate(np.where(is_answered, np.arange(len(kinds)), 0))
+    predicted[~is_answered] = predicted[last_answered[~is_answered]]
+    return predicted

@@ -35,7 +35,7 @@ def roll(
     return _roll(*arguments)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def _roll(
     dynamics: Floats,
     guards: Floats,

@@ -8,10 +8,12 @@ from reno_ros.arrays import Floats
 # A pair has no say in a mode that it belongs to with less than this probability.
 _LEAST_SHARE = 1e-3
 # Rows that are weighted at a time, so that they stay in the cache.
-_CHUNK = 136
+_CHUNK = 128
+# Rows whose length is a power of two would all compete for the same cache sets.
+_PADDING = 8
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def add_to_rows(rows: Floats, offsets: Floats) -> None:
     """Add in place."""
     for row in range(len(rows)):
@@ -19,7 +21,7 @@ def add_to_rows(rows: Floats, offsets: Floats) -> None:
             rows[row, i] += offsets[i]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def column_moments(rows: Floats) -> tuple[Floats, Floats]:
     """Return each column's mean and deviation."""
     count, columns = rows.shape
@@ -34,7 +36,7 @@ def column_moments(rows: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt(squares / count)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def standardised(points: Floats, mean: Floats, scale: Floats) -> Floats:
     """Return (points − mean) · scale, with a last column of ones."""
     columns = np.empty((len(points), len(mean) + 1))
@@ -45,31 +47,43 @@ def standardised(points: Floats, mean: Floats, scale: Floats) -> Floats:
     return columns
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def weighted_gram(left: Floats, right: Floats, weights: Floats) -> Floats:
     """Return the weighted Gram matrix of [left, right]. Of right's own block, the diagonal."""
     split, width = left.shape[1], left.shape[1] + right.shape[1]
-    gram, chunk, filled = np.zeros((width, width)), np.empty((width, _CHUNK)), 0
+    even = width + width % 2
+    upper, chunk, filled = np.zeros((even, even)), np.zeros((even, _CHUNK + _PADDING)), 0
     for row in range(len(weights)):
         if weights[row] > 0:
             root = np.sqrt(weights[row])
             for i in range(split):
                 chunk[i, filled] = left[row, i] * root
-            for i in range(split, width):
-                chunk[i, filled] = right[row, i - split] * root
+            for i in range(width - split):
+                chunk[split + i, filled] = right[row, i] * root
             filled += 1
         if filled == _CHUNK or row == len(weights) - 1:
-            for i in range(width):
-                for j in range(i, width if i < split else i + 1):
-                    total = 0.0
+            # Two rows by two, which halves the loads.
+            for i in range(0, width, 2):
+                for j in range(i, width if i < split else i + 1, 2):
+                    a = b = c = d = 0.0
                     for k in range(filled):
-                        total += chunk[i, k] * chunk[j, k]
-                    gram[j, i] = gram[i, j] = gram[i, j] + total
+                        a += chunk[i, k] * chunk[j, k]
+                        b += chunk[i, k] * chunk[j + 1, k]
+                        c += chunk[i + 1, k] * chunk[j, k]
+                        d += chunk[i + 1, k] * chunk[j + 1, k]
+                    upper[i, j] += a
+                    upper[i, j + 1] += b
+                    upper[i + 1, j] += c
+                    upper[i + 1, j + 1] += d
             filled = 0
+    gram = np.zeros((width, width))
+    for i in range(width):
+        for j in range(i, width if i < split else i + 1):
+            gram[i, j] = gram[j, i] = upper[i, j]
     return gram
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def fit_modes(
     regressors: Floats, residuals: Floats, shares: Floats, trust: Floats, ridge: float
 ) -> tuple[Floats, Floats, Floats]:
@@ -103,7 +117,7 @@ def fit_modes(
     return corrections, squares, counts
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def trusted_sums(places: Floats, shares: Floats, centre: Floats, precisions: Floats) -> Floats:
     """Sum 1, the offset and its square for each column, with weights that fall with the offset."""
     sums = np.zeros((3, len(centre)))

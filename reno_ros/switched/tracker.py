@@ -12,8 +12,8 @@ from reno_ros.signals.channels import Channels
 from reno_ros.signals.pairs import Pairs
 from reno_ros.signals.steps import RowKind, Stepper, Steps
 from reno_ros.switched.filter import ModeFilter
+from reno_ros.switched.misfits import misfits
 from reno_ros.switched.model import SwitchedModel
-from reno_ros.switched.regression import apply_affine
 
 NO_MODE = -1
 
@@ -92,10 +92,8 @@ class Tracker:
         beliefs = model.filter.follow(pairs, model.active_guard, self._belief)
         if len(steps):
             self._belief = beliefs[-1]
-        predicted = apply_affine(model.dynamics, pairs.points)
-        terms = model.certificate.tolerance, model.active, model.contacts
-        rows = _answer_rows(kinds, beliefs, whole, pairs.changes, predicted, *terms, self._last)
-        return Answers(*rows)
+        explained = model.explains(pairs.points, pairs.changes)
+        return Answers(*_answer_rows(kinds, beliefs, whole, explained, model.contacts, self._last))
 
 
 @cache
@@ -105,20 +103,13 @@ def compile_tracker() -> None:
     kinds = Stepper(Channels(("x",))).push(row[0], row, row[:, :0])[0]
     mode_filter = ModeFilter(matrix, row, row, row, flag, 1.0, 1.0, 1.0, 1.0, 0.9, 0.5)
     beliefs = mode_filter.follow(Pairs(row, row, flag, row[0]), matrix)
-    _answer_rows(kinds, beliefs, flag, row, row[None], row[0], flag, kinds, np.zeros(4))
+    explained = misfits(matrix, row, row, row[0]) <= 1
+    _answer_rows(kinds, beliefs, flag, explained, kinds, np.zeros(4))
 
 
 @njit(cache=True)
 def _answer_rows(
-    kinds: Ints,
-    beliefs: Floats,
-    whole: Bools,
-    changes: Floats,
-    predicted: Floats,
-    tolerance: Floats,
-    active: Bools,
-    contact_of: Ints,
-    last: Floats,
+    kinds: Ints, beliefs: Floats, whole: Bools, explained: Bools, contact_of: Ints, last: Floats
 ) -> tuple[Ints, Ints, Ints, Floats]:
     count = len(kinds)
     modes, contacts = np.empty(count, np.int64), np.empty(count, np.int64)
@@ -133,8 +124,7 @@ def _answer_rows(
             mode, probability = _likeliest(beliefs[step], contact_of)
             contact, status = contact_of[mode], Status.NO_HISTORY.value
             if whole[step]:
-                is_explained = _is_explained(changes[step], predicted[step], tolerance, active)
-                status = Status.OK.value if is_explained else Status.UNEXPLAINED.value
+                status = Status.OK.value if explained[step] else Status.UNEXPLAINED.value
             step += 1
         modes[row], contacts[row], probabilities[row] = mode, contact, probability
         statuses[row] = status
@@ -157,14 +147,3 @@ def _likeliest(belief: Floats, contact_of: Ints) -> tuple[int, float]:
         if total > best_total or (total == best_total and belief[mode] > belief[best]):
             best, best_total = mode, total
     return best, min(best_total, 1.0)
-
-
-@njit(cache=True)
-def _is_explained(change: Floats, predicted: Floats, tolerance: Floats, active: Bools) -> bool:
-    for mode in range(len(predicted)):
-        fits = active[mode]
-        for i in range(len(change)):
-            fits &= abs(change[i] - predicted[mode, i]) <= tolerance[i]
-        if fits:
-            return True
-    return False

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reno_ros.arrays import Floats, Ints
+from reno_ros.parts import each
 from reno_ros.switched.dynamics import (
     ONE_LINEAR_MODEL,
     ModeFits,
@@ -35,7 +36,7 @@ class Trial:
 
 def best_trial(regression: Regression, proposals: Sequence[Proposal]) -> Trial:
     """Return the first proposal that predicts about as well as any."""
-    trials = [_trial(regression, proposal) for proposal in proposals]
+    trials = each(lambda proposal: _trial(regression, proposal), proposals)
     good_enough = WORTH_MORE_MODES * min(trial.error for trial in trials)
     return next(trial for trial in trials if trial.error <= good_enough)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
+from reno_ros.parts import all_cores, each, parts
 from reno_ros.signals.cleaning import clean, moving_steps
 from reno_ros.solver import checker
 from reno_ros.switched.model import SwitchedModel
@@ -67,9 +68,13 @@ def _check_logs(model: SwitchedModel, logs: Sequence[PathLike], found: Verificat
     pairs = model.sampling.whole_pairs(steps)
     if not len(pairs):
         raise RenoError(f"the logs have no step of about the model's dt, {model.dt:.6g} s")
-    x = np.column_stack([pairs.points, np.ones(len(pairs))])
-    dynamics = model.dynamics[model.active]
-    missed = int(checker.missed_samples(x, pairs.changes, dynamics, stated.tolerance).sum())
+
+    def missed_in(rows: slice) -> int:
+        x, y = np.insert(pairs.points[rows], pairs.points.shape[1], 1, axis=1), pairs.changes[rows]
+        return int(checker.missed_samples(x, y, model.active_dynamics, stated.tolerance).sum())
+
+    with all_cores(len(pairs)):
+        missed = sum(each(missed_in, parts(len(pairs))))
     allowed = stated.allowed(len(pairs))
     found.data |= {"samples": len(pairs), "left_out": missed, "allowed": allowed}
     outcome = f"{missed} of {len(pairs)} steps lie outside the tolerance, and {allowed} may"

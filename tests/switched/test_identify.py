@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from systems import DT, cart, linear, wall_matrix
+from threadpoolctl import threadpool_limits
 
 from reno_ros import Recording, RenoError, identify
 from reno_ros.physics.plants import PLANTS
@@ -144,3 +145,15 @@ def test_a_contact_that_is_rare_in_a_long_log_is_found():
     model = identify([*[free] * 7, touching.recording, *[free] * 100])
     assert len(model.contact_states) == 2
     assert balanced_accuracy(touching.contacts, model.predict(touching.recording).contacts) > 0.95
+
+
+def test_a_long_log_gives_the_same_model_on_any_number_of_threads():
+    recording = cart(26_000, seed=4).recording
+    shared = identify(recording)
+    with threadpool_limits(1):
+        alone = identify(recording)
+    np.testing.assert_array_equal(shared.matrices, alone.matrices)
+    np.testing.assert_allclose(shared.matrices[0], wall_matrix(), rtol=0.02, atol=2e-4)
+    whole, end = shared.predict(recording, 3), shared.predict(recording[-300:], 3)
+    np.testing.assert_allclose(whole.states[-200:], end.states[-200:], atol=1e-12)
+    assert shared.certificate.left_out == (~whole.valid[1:]).sum()

@@ -28,8 +28,8 @@ def test_a_large_offset_costs_the_deviation_no_digits():
 
 
 @given(st.integers(1, 60_000), st.floats(0, 1, exclude_max=True))
-def test_a_bounded_sample_keeps_the_most_surprising_row(count, place):
-    surprise, most = np.zeros(count), 8 * BLOCK
-    surprise[int(place * count)] = 1
+def test_a_bounded_sample_keeps_the_most_surprising_block(count, place):
+    surprise, most = np.zeros(-(-count // BLOCK)), 8 * BLOCK
+    surprise[int(place * count) // BLOCK] = 1
     chosen = spread_blocks(count, most, surprise)
-    assert chosen[surprise.argmax()] and min(count, most) - BLOCK < chosen.sum() <= most
+    assert chosen[int(place * count)] and min(count, most) - BLOCK < chosen.sum() <= most
