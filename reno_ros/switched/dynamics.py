@@ -71,6 +71,14 @@ class ModeFits:
         sizes = np.sqrt(np.abs(np.diagonal(covariances, axis1=1, axis2=2)))
         return self.deviations(UNSHRUNK)[:, :, None] * sizes[:, None, :]
 
+    def effects(self) -> Floats:
+        """Return what each column's own variation does in a step, in deviations of the noise.
+
+        It is (modes, columns), for the channel that shows it best.
+        """
+        sizes = np.abs(self.dynamics(UNSHRUNK)) / np.maximum(self.standard_errors(), 1e-150)
+        return sizes.max(axis=1) / np.sqrt(np.maximum(self.counts, 1))[:, None]
+
     def _corrections(self, shrinkage: Shrinkage) -> Floats:
         gram, overall = self._grams.sum(axis=0), self._regression.overall
         pull = shrinkage.to_rest * self.counts.sum() * (np.arange(len(gram)) < len(gram) - 1)

@@ -10,6 +10,7 @@ from reno_ros.parts import PART_ROWS, each, parts
 from reno_ros.signals.blocks import BLOCK, spread_blocks
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.pairs import Pairs, Sampling
+from reno_ros.switched.confounding import has_confounded_gains
 from reno_ros.switched.dynamics import ModeFits
 from reno_ros.switched.excitation import inputs_excited, unexcited_directions
 from reno_ros.switched.guard import fit_guard
@@ -76,7 +77,8 @@ def draft(
         trial.error,
         holdout.error(trial.linear, trial.guard),
         holdout.is_bounded(trial.dynamics, trial.guard),
-        inputs_excited(regression),
+        inputs_excited(regression)
+        and not has_confounded_gains(fits, sample, trial.labels, sampling.timing.dt),
         unexcited_directions(regression, sampling.state_names(channels) + channels.input),
     )
     if settings.tolerance:

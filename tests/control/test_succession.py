@@ -11,14 +11,33 @@ from reno_ros.control.supervisor import Phase
 
 
 @pytest.fixture(scope="module")
-def closed_loop_model():
+def refit():
     rig = Rig(1000)
     rig.enable(identified(0))
     rig.follow(presses.presses(rig.time + 0.4, 1.2e-3, 10))
     model = identify(rig.run(10).recording())
     gains = [each.matrices[:, 2:, 4:6] for each in (model, identified(0))]
-    assert model.fit_for_control and np.abs(gains[0] - gains[1][0]).max() > 10
+    assert np.abs(gains[0] - gains[1][0]).max() > 10
     return model
+
+
+@pytest.fixture
+def closed_loop_model(refit):
+    """As if the identifier had missed it."""
+    return replace(refit, quality=replace(refit.quality, inputs_excited=True))
+
+
+def test_a_model_fitted_in_closed_loop_is_not_fit_for_control(refit):
+    assert refit.unfit_reasons == ["its inputs were not excited"]
+    assert identified(0).fit_for_control
+
+
+def test_a_tracking_controller_keeps_its_model_when_the_newest_lacks_excitation(refit):
+    rig = Rig(1)
+    rig.enable(identified(0))
+    rig.supervisor.offer(refit)
+    rig.run(0.5)
+    assert rig.supervisor.phase is Phase.TRACKING and rig.supervisor.counts["models declined"] == 1
 
 
 def test_a_model_fitted_in_closed_loop_is_declined_until_the_robot_is_excited(closed_loop_model):

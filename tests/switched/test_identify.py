@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 from systems import DT, cart, linear, wall_matrix
 from threadpoolctl import threadpool_limits
 
@@ -157,3 +158,17 @@ def test_a_long_log_gives_the_same_model_on_any_number_of_threads():
     whole, end = shared.predict(recording, 3), shared.predict(recording[-300:], 3)
     np.testing.assert_allclose(whole.states[-200:], end.states[-200:], atol=1e-12)
     assert shared.certificate.left_out == (~whole.valid[1:]).sum()
+
+
+@pytest.mark.parametrize("hold", [1, 4])
+def test_a_weak_input_is_excited_if_it_is_random_and_not_if_it_is_foreseeable(hold):
+    def fitted(efforts):
+        states = lfilter([0, 0.01], [1, -0.95], efforts)
+        states += np.random.default_rng(1).normal(0, 0.02, len(states))
+        return identify(Recording.from_arrays(DT * np.arange(4000), states, efforts), modes=1)
+
+    dithered = fitted(np.random.default_rng(0).normal(size=4000 // hold).repeat(hold))
+    smooth = fitted(np.sin(0.02 * np.arange(4000)))
+    assert dithered.fit_for_control and not smooth.fit_for_control
+    assert dithered.modes[0].B.item() == pytest.approx(0.01, rel=0.25)
+    assert smooth.modes[0].B.item() > 0.014
