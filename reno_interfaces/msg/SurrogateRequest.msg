@@ -16,5 +16,6 @@ float64[] parameters
 # Points along each axis of the answer, or one number for all axes. Empty means the input's.
 uint32[] resolution
 
-# On the node's clock. Work stops at this time, and the answer is EXPIRED. Zero means no deadline.
+# On the node's clock. Zero means no deadline. An answer is EXPIRED unless it is ready with a
+# fifth of the time from the request's arrival to spare, or 20 ms if that is less.
 builtin_interfaces/Time deadline

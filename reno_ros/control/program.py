@@ -7,6 +7,7 @@ from scipy.linalg import lapack
 
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
+from reno_ros.solver.osqp_call import run_osqp
 
 _SETTINGS = {
     "verbose": False,
@@ -74,7 +75,7 @@ class Program:
         bounds = np.clip((np.array([lower, upper]) - reached) / lengths / unit, None, _UNBOUNDED)
         self._solver.update(Ax=(rows / lengths[:, None]).ravel("F"), l=bounds[0], u=bounds[1])
         self._solver.warm_start(x=start / unit, y=self._multipliers / unit)
-        answer = self._solver.solve(raise_error=False)
+        answer = run_osqp(self._solver)
         self.iterations = answer.info.iter
         if answer.info.status_val not in _USABLE or not np.isfinite(answer.x).all():
             self._multipliers[:] = 0

@@ -1,5 +1,6 @@
 """A serial port or URL that stays connected, with a reader thread of its own."""
 
+import socket
 import termios
 import threading
 import time
@@ -51,7 +52,7 @@ class Port:
         self._new_session, self._on_state, self._now = new_session, on_state, now
         self._session: Session | None = None
         self._fault = f"{url} is not open yet"
-        self._counts = Counter[str]()
+        self._counts, self._line_end = Counter[str](), b""
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._reader = threading.Thread(target=self._stay_connected, daemon=True)
         self._reader.start()
@@ -80,8 +81,11 @@ class Port:
                 raise RenoError("the port is not connected")
             data = self._session.command(stamp, values, self._now())
             try:
-                self._serial.write(data)
+                self._serial.write(self._line_end + data)
+                self._line_end = b""
             except _PORT_ERRORS as error:
+                # Part may have gone, and a line's digits must not run on into the next line's.
+                self._line_end = b"\n"
                 with suppress(*_PORT_ERRORS):
                     self._serial.reset_output_buffer()
                 raise RenoError(f"the port did not take it: {error}") from None
@@ -96,6 +100,7 @@ class Port:
         while not self._closing.is_set():
             try:
                 self._serial.open()
+                self._send_at_once()
                 self._read_while_alive()
             except _PORT_ERRORS as error:
                 self._fault = f"{self._serial.port} is disconnected: {error}"
@@ -107,6 +112,14 @@ class Port:
             with suppress(*_PORT_ERRORS):
                 self._serial.close()
             self._closing.wait(RETRY_SECONDS)
+
+    def _send_at_once(self) -> None:
+        """By default TCP holds a small write for an acknowledgement, and FTDI a read for 16 ms."""
+        if connection := getattr(self._serial, "_socket", None):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        elif isinstance(self._serial, serial.Serial):
+            with suppress(ValueError, NotImplementedError):  # The driver has no such mode.
+                self._serial.set_low_latency_mode(True)
 
     def _read_while_alive(self) -> None:
         with self._lock:

@@ -51,7 +51,8 @@ class Bag:
     @contextmanager
     def _opened(self) -> Iterator[AnyReader]:
         try:
-            reader = AnyReader(self._files(), default_typestore=get_typestore(Stores.LATEST))
+            # Bags hold their types' definitions since Iron, so one without is Humble's or older.
+            reader = AnyReader(self._files(), default_typestore=get_typestore(Stores.ROS2_HUMBLE))
             if not reader.is2:
                 reader.readers = [_Ros1Reader(path) for path in reader.paths]
             with reader:

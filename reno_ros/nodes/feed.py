@@ -40,8 +40,9 @@ class Feed:
         self._pinned: Channels | None = None
         self._fault = "no message has arrived yet"
         self._early: deque[tuple[str, Any, float, float, float]] = deque(maxlen=QUEUE_DEPTH)
+        self._newest: dict[str, tuple[Any, float]] = {}
         self._is_simulated = bool(node.get_parameter("use_sim_time").value)
-        self.subscriptions = Subscriptions(node, [*state, *input], self._callback_for)
+        self.subscriptions = Subscriptions(node, state, input, self._callback_for)
 
     @property
     def is_flowing(self) -> bool:
@@ -92,6 +93,7 @@ class Feed:
                 self._early.append((topic, message, received, age, now))
             elif sample := self._stream.push(topic, message, received):
                 self._on_sample(sample, message, age)
+            self._newest[topic] = message, received
 
         return receive
 
@@ -111,6 +113,10 @@ class Feed:
         self._fault = ""
         if stream:
             self._stream = stream
+            # An input holds its last value, and may never be sent again.
+            for topic in set(stream.input_topics) - {early[0] for early in self._early}:
+                if topic in self._newest:
+                    stream.push(topic, *self._newest[topic])
             while self._early:
                 topic, message, received, age, when = self._early.popleft()
                 if sample := self._stream.push(topic, message, received):

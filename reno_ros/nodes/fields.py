@@ -92,7 +92,8 @@ def fill_answer(
 
 
 def fill_refusal(message: SurrogateAnswer, why: Refusal) -> None:
-    """Pack the refusal of a whole request into a new message."""
+    """Pack the refusal of a whole request, in place of any answer."""
+    message.valid, message.output, message.input_loss, message.output_loss = False, Field(), [], []
     message.status, message.reasons = [int(why.status)], [why.reason]
 
 

@@ -23,7 +23,7 @@ def serve_aside(node: ManagedNode[Any], kind: Any, name: str, handle: Handler) -
     """Offer `~/name`, one call at a time, on a thread: the node's other work goes on meanwhile."""
     thread = ThreadPoolExecutor(1)
 
-    def work(request: Any, send: Send) -> None:
+    def work(request: Any, send: Send, received: int) -> None:
         response = kind.Response()
         try:
             _respond(node, handle, request, response)

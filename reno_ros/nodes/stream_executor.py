@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.callback_groups import CallbackGroup
@@ -25,10 +26,11 @@ class _Deferred(CallbackGroup):
 
 
 def create_deferred_service(
-    node: Node, kind: Any, name: str, take: Callable[[Any, Send], object], **options: Any
+    node: Node, kind: Any, name: str, take: Callable[[Any, Send, int], object], **options: Any
 ) -> None:
-    """Offer a service whose `take(request, send)` may send its response later.
+    """Offer a service whose `take(request, send, received)` may send its response later.
 
+    `received` is the middleware's time of arrival in nanoseconds, or 0 if it keeps none.
     Only a `StreamExecutor` serves it.
     """
     node.create_service(kind, name, take, callback_group=_Deferred(), **options)
@@ -102,7 +104,8 @@ def _take_request(service: Any) -> None:
     with service.handle:
         request, header = service.handle.service_take_request(service.srv_type.Request)
     if header is not None:
-        service.callback(request, lambda response: service.send_response(response, header))
+        send = partial(service.send_response, header=header)
+        service.callback(request, send, header.received_timestamp)
 
 
 def _fire(timer: Any) -> None:

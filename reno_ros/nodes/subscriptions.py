@@ -7,7 +7,7 @@ from typing import Any
 
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.validate_topic_name import validate_topic_name
 
 from reno_ros.signals.channels import topic_prefixes, topics_of
@@ -22,7 +22,7 @@ Callback = Callable[[Any, dict[str, Any]], None]
 class _Link:
     subscription: Any
     type_name: str
-    reliability: ReliabilityPolicy
+    qos: QoSProfile
 
 
 class Subscriptions:
@@ -32,21 +32,27 @@ class Subscriptions:
     """
 
     def __init__(
-        self, node: Node, patterns: Sequence[str], callback_for: Callable[[str], Callback]
+        self,
+        node: Node,
+        state: Sequence[str],
+        input: Sequence[str],
+        callback_for: Callable[[str], Callback],
     ) -> None:
-        self._node, self._patterns, self._callback_for = node, patterns, callback_for
+        self._node, self._state, self._input = node, state, input
+        self._callback_for = callback_for
         self._links: dict[str, _Link] = {}
         self.problems: list[str] = []
 
     def refresh(self) -> None:
         """Look at the graph, and subscribe to what is new or has changed."""
         graph, problems = dict(self._node.get_topic_names_and_types()), []
-        for pattern in self._patterns:
-            found = self._topics(pattern, graph)
-            if not found:
+        found = {pattern: self._topics(pattern, graph) for pattern in (*self._state, *self._input)}
+        streams = {name for pattern in self._state for name in found[pattern]}
+        for pattern, topics in found.items():
+            if not topics:
                 problems.append(f"no topic holds {pattern}")
-            for name, topic in found.items():
-                problems += self._connect(name, topic)
+            for name, topic in topics.items():
+                problems += self._connect(name, topic, is_held=name not in streams)
         self.problems = list(dict.fromkeys(problems))
 
     def shared_topics(self) -> list[str]:
@@ -77,7 +83,7 @@ class Subscriptions:
         local = [topic.removeprefix(root) for topic in graph if topic.startswith(root + "/")]
         return {name: root + name for name in topics_of(pattern, local)}
 
-    def _connect(self, name: str, topic: str) -> list[str]:
+    def _connect(self, name: str, topic: str, is_held: bool) -> list[str]:
         publishers = self._node.get_publishers_info_by_topic(topic)
         types = sorted({publisher.topic_type for publisher in publishers})
         link = self._links.get(name)
@@ -85,12 +91,8 @@ class Subscriptions:
             return [f"{topic} has no publisher"]
         if len(types) > 1:
             return [f"{topic} is published as more than one type: {', '.join(types)}"]
-        # A reliable subscription hears nothing from a best-effort publisher.
-        offered = {publisher.qos_profile.reliability for publisher in publishers}
-        reliability = ReliabilityPolicy.BEST_EFFORT
-        if offered == {ReliabilityPolicy.RELIABLE}:
-            reliability = ReliabilityPolicy.RELIABLE
-        if link and (link.type_name, link.reliability) == (types[0], reliability):
+        qos = _matching_qos([publisher.qos_profile for publisher in publishers], is_held)
+        if link and (link.type_name, link.qos) == (types[0], qos):
             return []
         module, _, kind = types[0].rpartition("/")
         try:
@@ -99,10 +101,22 @@ class Subscriptions:
             return [f"{topic} has the type {types[0]}, whose package is not sourced"]
         if link:
             self._node.destroy_subscription(link.subscription)
-        qos = QoSProfile(depth=QUEUE_DEPTH, reliability=reliability)
         subscription = self._node.create_subscription(
             message_type, topic, self._callback_for(name), qos
         )
-        self._links[name] = _Link(subscription, types[0], reliability)
-        self._node.get_logger().info(f"reading {topic} ({types[0]}, {reliability.name.lower()})")
+        self._links[name] = _Link(subscription, types[0], qos)
+        self._node.get_logger().info(
+            f"reading {topic} ({types[0]}, {qos.reliability.name.lower()})"
+        )
         return []
+
+
+def _matching_qos(offers: Sequence[QoSProfile], is_held: bool) -> QoSProfile:
+    """Ask for no more than every publisher offers, or some would not be heard."""
+    qos = QoSProfile(depth=QUEUE_DEPTH)
+    if any(offer.reliability != ReliabilityPolicy.RELIABLE for offer in offers):
+        qos.reliability = ReliabilityPolicy.BEST_EFFORT
+    # A latched input may have been sent only once. A state's old samples are of no use.
+    elif is_held and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+        qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+    return qos

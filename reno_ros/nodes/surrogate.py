@@ -1,6 +1,7 @@
 """The `surrogate` node: serves certified operators by service and by topic."""
 
 import gc
+import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from reno_ros.nodes.services import model_folder, serve_aside
 from reno_ros.nodes.stream_executor import Send, create_deferred_service
 from reno_ros.operators.answers import Refusal, Status
 from reno_ros.operators.model_file import ModelFile, model_path, shipped_models
-from reno_ros.operators.scheduler import Scheduler, Ticket
+from reno_ros.operators.scheduler import EXPIRED, Scheduler, Ticket, last_moment
 from reno_ros.operators.screen import Limits
 from reno_ros.operators.surrogate import MAX_BATCH_VALUES, Surrogate
 from reno_ros.operators.verification import remeasured
@@ -130,15 +131,19 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         response.models = [fields.info_message(*each) for each in self._models.items()]
         return response
 
-    def _on_evaluate(self, call: Evaluate.Request, send: Send) -> None:
+    def _on_evaluate(self, call: Evaluate.Request, send: Send, received: int) -> None:
         response = Evaluate.Response()
-        self._submit(call.request, response.answer, lambda: send(response))
+        self._submit(call.request, received, response.answer, lambda: send(response))
 
-    def _on_request(self, request: SurrogateRequest) -> None:
+    def _on_request(self, request: SurrogateRequest, info: dict[str, Any]) -> None:
         answer = SurrogateAnswer()
-        self._submit(request, answer, lambda: self._answers.publish(answer))
+        self._submit(
+            request, info["received_timestamp"], answer, lambda: self._answers.publish(answer)
+        )
 
-    def _submit(self, request: SurrogateRequest, answer: SurrogateAnswer, send: Reply) -> None:
+    def _submit(
+        self, request: SurrogateRequest, received: int, answer: SurrogateAnswer, send: Reply
+    ) -> None:
         def reply() -> None:
             answer.header, answer.client, answer.id = request.header, request.client, request.id
             answer.model = request.model
@@ -149,7 +154,7 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         self._requests += 1
         try:
             self.require_active()
-            ticket = self._ticket(request, answer, reply)
+            ticket = self._ticket(request, self._lateness(request, received), answer, reply)
         except RenoError as error:
             status = Status.BAD_REQUEST if self.is_active else Status.UNAVAILABLE
             fields.fill_refusal(answer, Refusal(status, str(error)))
@@ -159,7 +164,21 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         if self._scheduler:
             self._turns.reset()
 
-    def _ticket(self, request: SurrogateRequest, answer: SurrogateAnswer, reply: Reply) -> Ticket:
+    def _lateness(self, request: SurrogateRequest, received: int) -> Callable[[], bool]:
+        deadline, clock = request.deadline.sec * 10**9 + request.deadline.nanosec, self.get_clock()
+        if not deadline:
+            return lambda: False
+        waited = time.time_ns() - received if received and not clock.ros_time_is_active else 0
+        last = last_moment(clock.now().nanoseconds - waited, deadline)
+        return lambda: clock.now().nanoseconds > last
+
+    def _ticket(
+        self,
+        request: SurrogateRequest,
+        is_late: Callable[[], bool],
+        answer: SurrogateAnswer,
+        reply: Reply,
+    ) -> Ticket:
         name = request.model or (next(iter(self._models)) if len(self._models) == 1 else "")
         if name not in self._models:
             raise unknown_name("model", name[:256], self._models)
@@ -173,18 +192,15 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
             centring=centring,
             max_values=self.settings.max_values,
         )
-        deadline = request.deadline.sec * 10**9 + request.deadline.nanosec
 
         def finish(why: Refusal | None) -> None:
-            if why:
-                fields.fill_refusal(answer, why)
-            else:
+            if not why:
                 fields.fill_answer(answer, job.answers, centring, geometry)
+            if why or is_late():  # A large answer takes a while to pack.
+                fields.fill_refusal(answer, why or EXPIRED)
             reply()
 
-        return Ticket(
-            job, lambda: deadline != 0 and self.get_clock().now().nanoseconds > deadline, finish
-        )
+        return Ticket(job, is_late, finish)
 
     def _work(self) -> None:
         """Give one waiting batch a turn. The executor's other callbacks run between turns."""

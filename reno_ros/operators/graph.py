@@ -144,6 +144,7 @@ def tensor_shapes(model: onnx.ModelProto, growth: int = 1) -> dict[str, tuple[in
 
 def open_session(model: onnx.ModelProto, threads: int = 1) -> onnxruntime.InferenceSession:
     """Start a CPU session that leaves idle cores to the controller."""
+    onnxruntime.disable_telemetry_events()  # In case the caller imported it before this package.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1

@@ -11,6 +11,15 @@ from reno_ros.operators.job import Job
 
 # The longest that one batch keeps the thread, but for the part under way.
 TURN_SECONDS = 1e-3
+EXPIRED = Refusal(Status.EXPIRED, "the deadline passed")
+# Of the time that a request allows, this share is left for its answer to get out, up to so many
+# nanoseconds: the process may be descheduled first.
+_SPARE_SHARE, _MOST_SPARE = 0.2, 20e6
+
+
+def last_moment(arrival: int, deadline: int) -> int:
+    """Return when an answer must be ready. All are in nanoseconds."""
+    return deadline - int(min(_SPARE_SHARE * max(deadline - arrival, 0), _MOST_SPARE))
 
 
 @dataclass(eq=False)
@@ -64,4 +73,4 @@ class Scheduler:
                 ticket.job.advance()
             except (RenoError, MemoryError) as error:
                 return ticket.finish(Refusal(Status.UNAVAILABLE, f"the work failed: {error!r}"))
-        return ticket.finish(Refusal(Status.EXPIRED, "the deadline passed"))
+        return ticket.finish(EXPIRED)

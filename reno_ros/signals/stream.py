@@ -55,6 +55,12 @@ class SampleStream:
         """The topics that hold the chosen channels."""
         return list(self._getters)
 
+    @property
+    def input_topics(self) -> list[str]:
+        """The topics that hold inputs alone."""
+        states = len(self.channels.state)
+        return [topic for topic, getters in self._getters.items() if getters[0][0] >= states]
+
     def push(self, topic: str, message: Any, received: float) -> Sample | None:
         """Take a message, and return the sample that it completes, if any."""
         getters = self._getters.get(topic, ())

@@ -8,7 +8,7 @@ from wire import until
 from reno_ros import RenoError
 from reno_ros.link.frames import NO_COMMAND, Frame, FrameParser, Kind, encode
 from reno_ros.link.port import Port
-from reno_ros.link.session import BinarySession, Terms
+from reno_ros.link.session import BinarySession, CsvSession, Terms
 from reno_ros.link.terminal import PseudoTerminal
 
 
@@ -72,6 +72,21 @@ def test_a_device_that_stops_reading_does_not_block_the_host(tmp_path, connect):
     device.close()
 
 
+def test_a_line_that_was_cut_off_does_not_run_on_into_the_next(tmp_path):
+    device, states = PseudoTerminal(tmp_path / "tty"), []
+    session = partial(CsvSession, Terms(1, 60.0), time_unit="none")
+    port = Port(str(tmp_path / "tty"), 115200, session, states.append)
+    until(lambda: (device.write(b"1\n"), states)[1])
+    with pytest.raises(RenoError, match="did not take it"):
+        for _ in range(100_000):
+            port.send(None, [1.0] * 96)
+    received = b"".join(iter(device.read, b""))
+    port.send(None, [2.0])
+    assert (received + until(device.read)).splitlines()[-1] == b"2.000000"
+    port.close()
+    device.close()
+
+
 def test_a_url_reconnects(connect):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(60)
@@ -79,6 +94,7 @@ def test_a_url_reconnects(connect):
         for number in (1, 2):
             with server.accept()[0] as device:
                 keep_sending(device.sendall, states, number)
+                assert port._serial._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
                 port.send(states[-1].stamp, [0.5])
                 assert FrameParser().feed(device.recv(100))[0].time == 5000 * number
     assert port.counts["connections"] >= 2

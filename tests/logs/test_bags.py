@@ -1,6 +1,11 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 from bags import joint_state, write_bag
+from rosbags import rosbag2
+from rosbags.typesys import Stores, get_typestore
 from systems import INPUT, STATE, cart
 
 from reno_ros import RenoError, read_log
@@ -80,3 +85,18 @@ def test_the_turtlebot_gives_one_contact_state(reno, recordings, tmp_path):
     assert (found["contact_states"], found["verdict"]) == (1, "yes")
     assert found["dt"] == pytest.approx(0.05, rel=0.05)
     assert found["dropped"]["steps at a spike"] >= 2
+
+
+def test_a_bag_with_no_definitions_is_read_with_humbles(tmp_path):
+    """A range gained a field in Iron, whose bags also began to hold their definitions."""
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    header = joint_state(store.types, 1.0, {"a": [0, 0, 0]}).header
+    distance = store.types["sensor_msgs/msg/Range"](header, 0, 0.1, 0.0, 4.0, 1.5)
+    with rosbag2.Writer(tmp_path / "a", version=8) as writer:
+        sonar = writer.add_connection("/sonar", distance.__msgtype__, typestore=store)
+        writer.write(sonar, 10**9, store.serialize_cdr(distance, distance.__msgtype__))
+    with closing(sqlite3.connect(file := tmp_path / "a/a.db3")) as database:
+        database.executescript(
+            "DROP TABLE message_definitions; UPDATE schema SET schema_version = 3"
+        )
+    assert read_log(file, "/sonar/range").states.tolist() == [[1.5]]

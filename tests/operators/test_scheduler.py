@@ -2,7 +2,7 @@ import pytest
 
 from reno_ros import Surrogate
 from reno_ros.operators.answers import Status
-from reno_ros.operators.scheduler import Scheduler, Ticket
+from reno_ros.operators.scheduler import Scheduler, Ticket, last_moment
 from reno_ros.physics import burgers
 
 
@@ -37,3 +37,9 @@ def test_work_stops_at_the_deadline_and_a_late_answer_is_never_valid(tickets):
         scheduler.work()
     assert ended == [("just late", Status.EXPIRED), ("long", Status.EXPIRED)]
     assert long.job.remaining > 1000
+
+
+@pytest.mark.parametrize(("allowed_ms", "spare_ms"), [(-5, 0), (5, 1), (100, 20), (10_000, 20)])
+def test_time_is_left_for_the_answer_to_get_out(allowed_ms, spare_ms):
+    deadline = 10**18 + allowed_ms * 10**6
+    assert last_moment(10**18, deadline) == deadline - spare_ms * 10**6

@@ -11,7 +11,8 @@ from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from replay import Replay, stamp_at
+from rclpy.serialization import serialize_message
+from replay import Replay, joint_states, stamp_at
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
@@ -20,7 +21,8 @@ from systems import cart, gently_then_hard
 
 from reno_interfaces.msg import Mode
 from reno_interfaces.srv import ModelFile, NameContact
-from reno_ros import SwitchedModel
+from reno_ros import Recording, SwitchedModel
+from reno_ros.nodes.model_message import LATCHED
 from reno_ros.switched.scoring import balanced_accuracy
 from reno_ros.switched.tracker import Status
 
@@ -250,3 +252,27 @@ def test_after_kill_9_it_resumes_from_its_last_save(graph, tmp_path, stored, car
     resumed = SwitchedModel.from_json(graph.until(lambda: replay.models, "the model")[-1].json)
     assert resumed.contact_names == {1: "wall"}
     np.testing.assert_array_equal(resumed.matrices, cart_model.matrices)
+
+
+def test_a_message_that_cannot_be_decoded_is_skipped(graph, stored):
+    graph.start("identifier", frozen=True, max_age=60.0, **stored)
+    replay, recording = Replay(graph), cart(40, seed=6).recording
+    replay.play(recording[:20], 500)
+    whole = serialize_message(next(joint_states(recording)))
+    other_version = graph.publisher(JointState, "/joint_states")
+    other_version.publish(whole[:28])
+    assert replay.play(recording[20:], 500)[-1].valid and len(replay.answers) == 40
+
+
+def test_a_latched_input_that_was_sent_before_the_node_began_is_heard(graph):
+    setpoint = graph.node.create_publisher(Float64MultiArray, "/setpoint", LATCHED)
+    setpoint.publish(Float64MultiArray(data=[0.5]))
+    graph.start("identifier", state=JOINTS["state"], input=["/setpoint/data[0]"])
+    replay = Replay(graph)
+    assert replay.play(cart(50).recording, 100)[-1].status == Mode.NO_MODEL
+    # It also outlasts a change of the channels.
+    names = [f"/joint_states/{joint}/position" for joint in ("cart", "pole")]
+    times = 1 + np.arange(50) / 100
+    two_joints = Recording.from_arrays(times, np.c_[times, -times], state_names=names)
+    replay.play(two_joints, 100)
+    assert replay.answers[-1].status == Mode.NO_MODEL

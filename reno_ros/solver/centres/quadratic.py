@@ -1,4 +1,4 @@
-"""The one place that calls OSQP."""
+"""The centres' quadratic programs, on OSQP."""
 
 import threading
 from functools import lru_cache
@@ -9,6 +9,7 @@ import osqp
 from scipy import sparse
 
 from reno_ros.arrays import Floats
+from reno_ros.solver.osqp_call import run_osqp
 
 _SETTINGS = {
     "verbose": False,
@@ -70,7 +71,7 @@ class Quadratic:
             solver.update_settings(rho=_SETTINGS["rho"])
         # OSQP takes 1e30 as infinite, and prints an error if that makes the bounds cross.
         solver.update(l=np.clip(lower, -1e30, 1e29), u=np.clip(upper, -1e29, 1e30))
-        answer = solver.solve(raise_error=False)
+        answer = run_osqp(solver)
         if answer.info.status_val in _INFEASIBLE:
             return None, np.array(answer.prim_inf_cert)
         return np.array(answer.x), np.array(answer.y)
