@@ -1,14 +1,22 @@
 import json
 import os
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import settings
-from systems import cart
 
-from reno_ros import identify
-from reno_ros.cli.main import main
+try:
+    from hypothesis import settings
+    from systems import cart
+
+    from reno_ros import identify
+    from reno_ros.cli.main import main
+except ModuleNotFoundError as error:
+    raise pytest.UsageError(
+        f"{sys.executable} lacks {error.name}. Run `pip install '.[test]'` in your environment, and "
+        "`python -m colcon test`: plain `colcon` uses the system's Python."
+    ) from None
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
