@@ -14,8 +14,8 @@ try:
     from reno_ros.cli.main import main
 except ModuleNotFoundError as error:
     raise pytest.UsageError(
-        f"{sys.executable} lacks {error.name}. Run `pip install '.[test]'` in your environment, and "
-        "`python -m colcon test`: plain `colcon` uses the system's Python."
+        f"{sys.executable} lacks {error.name}. Run `pip install '.[test]'` in your environment, "
+        "and `python -m colcon test`: plain `colcon` uses the system's Python."
     ) from None
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)

@@ -6,6 +6,6 @@ from benchmarks.reliability.fuzz import TARGETS, fuzz
 @pytest.mark.parametrize("target", TARGETS)
 def test_damaged_input_is_accepted_or_refused_with_a_message(target, tmp_path):
     if target == "field_messages":
-        pytest.importorskip("reno_interfaces.msg")
+        pytest.importorskip("rclpy")
     outcomes, _ = fuzz(target, range(300), tmp_path)
     assert outcomes["accepted"] and not outcomes["findings"]

@@ -35,10 +35,11 @@ class Table:
 
     def __init__(self, path: Path, message_type: str = "") -> None:
         self._path = path
-        database = duckdb.connect(config={"autoinstall_known_extensions": False})
-        database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        # Kept, since before DuckDB 1.5 a relation does not hold its connection open.
+        self._database = duckdb.connect(config={"autoinstall_known_extensions": False})
+        self._database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         with self._reading():
-            self._cells = database.read_csv(
+            self._cells = self._database.read_csv(
                 glob.escape(str(path.resolve())),
                 header=False,
                 all_varchar=True,
