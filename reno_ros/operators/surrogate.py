@@ -35,9 +35,9 @@ Centring = str | Sequence[str] | None
 MAX_SAMPLES = 1 << 20
 # In a batch's inputs, or its answers: 1 GB.
 MAX_BATCH_VALUES = 1 << 28
-# Values that one part of a batch makes inside the graph. About 2 ms of work, which is how long
-# another request may wait. Four times as many would be up to 10% faster.
-_PART_VALUES = 1 << 22
+# Values that one part of a batch makes inside the graph. About 4 ms of work, which is how long
+# another request may wait. Half as many would be 5% slower.
+_PART_VALUES = 1 << 23
 _WARM_UPS = 3
 _ROUTES_KEPT = 16
 

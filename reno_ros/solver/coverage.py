@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from reno_ros.arrays import Floats, Ints
-from reno_ros.parts import by_parts
 from reno_ros.solver.dwell import cheapest_labels
 from reno_ros.solver.kernels import fill_misfits
 from reno_ros.solver.problem import LEFT_OUT, Problem
@@ -76,12 +75,9 @@ class Coverage:
         self._last = self.best = None
 
     def _labels(self, matrices: Floats, rows: Ints) -> Ints:
-        def of(part: slice) -> Ints:
-            labels, misfits = self.nearest(matrices, rows[part], cutoff=1.0)
-            labels[misfits > 1] = LEFT_OUT
-            return labels
-
-        return by_parts(of, len(rows))
+        labels, misfits = self.nearest(matrices, rows, cutoff=1.0)
+        labels[misfits > 1] = LEFT_OUT
+        return labels
 
     def _relabelled(self, matrices: Floats, last: Fit) -> tuple[Ints, int]:
         """Return the labels and how many are missed, testing only new and stale samples."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reno_ros.arrays import Floats, Ints
-from reno_ros.parts import by_parts
 from reno_ros.signals.pairs import Pairs
 from reno_ros.solver.incremental import IncrementalSolver
 from reno_ros.switched.misfits import misfits
@@ -31,10 +30,7 @@ class TreeCounts:
 
 def solver_samples(model: SwitchedModel, pairs: Pairs) -> tuple[Floats, Floats]:
     """Return the solver's x and y: standardised points, and changes in units of the tolerance."""
-    return (
-        by_parts(lambda rows: model.scale(pairs.points[rows]), len(pairs)),
-        by_parts(lambda rows: pairs.changes[rows] / model.certificate.tolerance, len(pairs)),
-    )
+    return model.scale(pairs.points), pairs.changes / model.certificate.tolerance
 
 
 def certified(

@@ -59,9 +59,9 @@ class ModeFilter:
         """Return each pair's log-likelihood under each mode, as (pairs, modes)."""
 
         def of(rows: slice) -> Floats:
-            part = pairs[rows]
-            ends = part.ends if self.uses_place else NOWHERE
-            return self.weigh(part.changes, apply_affine(self.dynamics, part.points), ends)[0]
+            predicted = apply_affine(self.dynamics, pairs.points[rows])
+            ends = pairs[rows].ends if self.uses_place else NOWHERE
+            return self.weigh(pairs.changes[rows], predicted, ends)[0]
 
         return by_parts(of, len(pairs))
 
