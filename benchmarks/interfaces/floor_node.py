@@ -3,6 +3,7 @@
 import array
 
 import rclpy
+from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import JointState
 
 from reno_interfaces.srv import Evaluate
@@ -21,5 +22,5 @@ if __name__ == "__main__":
     node.create_service(Evaluate, "floor/evaluate", echo)
     try:
         rclpy.spin(node)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, ExternalShutdownException):
         rclpy.try_shutdown()

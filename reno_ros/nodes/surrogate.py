@@ -1,6 +1,5 @@
 """The `surrogate` node: serves certified operators by service and by topic."""
 
-import gc
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from reno_ros.errors import RenoError, unknown_name
 from reno_ros.files import inside
 from reno_ros.nodes import fields
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
+from reno_ros.nodes.memory import free_message_buffers, return_free_memory
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import model_folder, serve_aside
 from reno_ros.nodes.stream_executor import Send, create_deferred_service
@@ -124,7 +124,7 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
     def _load(self, request: ModelFileService.Request) -> str:
         path = inside(model_folder(self, self.settings.model_folder), request.path)
         self._serve_from(path)
-        gc.collect()  # The old model holds cycles, and a quiet node seldom collects those.
+        return_free_memory()
         return str(path)
 
     def _on_describe(self, request: Any, response: Any) -> Any:
@@ -214,6 +214,7 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
 
 def main() -> None:
     """Run the node."""
+    free_message_buffers()
     run(SurrogateNode)
 
 
