@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Outcome:
     """Re-check the certificate of whichever kind the file holds."""
     path = Path(arguments.model)
-    is_operator = path.suffix.lower() == ".onnx" or not (path.suffix or path.exists())
+    is_operator = path.suffix.lower() == ".onnx" or not (path.suffix or path.is_file())
     if is_operator:
         from reno_ros.operators.verification import verify_operator
 

@@ -85,3 +85,9 @@ def test_the_recipe_trains_a_certified_model_that_beats_zero(tmp_path):
     assert Surrogate.load(tmp_path / "pad.onnx").certificate.held_out_median < 0.7
     with pytest.raises(RenoError, match="not those of"):
         train_pad(presses[:, None], fields[:, :3], tmp_path / "pad.onnx")
+
+
+def test_a_folder_of_the_same_name_does_not_hide_a_shipped_model(reno, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "burgers").mkdir()
+    assert reno("verify", "burgers").status == 0
