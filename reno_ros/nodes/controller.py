@@ -25,6 +25,7 @@ from reno_ros.nodes.trajectory_message import reference_of
 from reno_ros.settings import setting
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels, split_patterns
+from reno_ros.switched.misfits import compile_misfits
 from reno_ros.switched.model import SwitchedModel
 
 _COMMAND_TYPES = {"JointState": JointState, "Float64MultiArray": Float64MultiArray}
@@ -72,6 +73,7 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         settings = self.settings
         settings.check()
         compile_rollout()
+        compile_misfits()
         self._shown: tuple[Phase, str] | None = None
         self._refusal = ""
         state, applied = (split_patterns(",".join(p)) for p in (settings.state, settings.input))

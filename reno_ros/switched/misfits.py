@@ -16,6 +16,12 @@ def misfits(dynamics: Floats, points: Floats, changes: Floats, tolerance: Floats
     )
 
 
+def compile_misfits() -> None:
+    """Compile the loops now, or load them from numba's cache, so that no step waits for it."""
+    row = np.ones((1, 1))
+    misfits(np.ones((1, 1, 2)), row, row, row[0])
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def _least(changes: Floats, predicted: Floats, tolerance: Floats) -> Floats:
     least = np.full(len(changes), np.inf)

@@ -12,7 +12,7 @@ from reno_ros.signals.channels import Channels
 from reno_ros.signals.pairs import Pairs
 from reno_ros.signals.steps import RowKind, Stepper, Steps
 from reno_ros.switched.filter import ModeFilter
-from reno_ros.switched.misfits import misfits
+from reno_ros.switched.misfits import compile_misfits
 from reno_ros.switched.model import SwitchedModel
 
 NO_MODE = -1
@@ -103,8 +103,8 @@ def compile_tracker() -> None:
     kinds = Stepper(Channels(("x",))).push(row[0], row, row[:, :0])[0]
     mode_filter = ModeFilter(matrix, row, row, row, flag, 1.0, 1.0, 1.0, 1.0, 0.9, 0.5)
     beliefs = mode_filter.follow(Pairs(row, row, flag, row[0]), matrix)
-    explained = misfits(matrix, row, row, row[0]) <= 1
-    _answer_rows(kinds, beliefs, flag, explained, kinds, np.zeros(4))
+    compile_misfits()
+    _answer_rows(kinds, beliefs, flag, flag, kinds, np.zeros(4))
 
 
 @njit(cache=True)
