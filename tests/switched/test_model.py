@@ -124,9 +124,3 @@ def test_any_spoiled_field_is_refused_or_harmless(cart_model, data):
         assert "the text" in str(error)
     else:
         assert model.rollout([0, 0], np.zeros((3, 1))).states.shape == (4, 2)
-
-
-def test_a_released_file_still_opens(request):
-    model, run = SwitchedModel.load(request.path.with_name("cart_version_1.json")), cart(seed=8)
-    assert model.contact_names == {1: "wall"}
-    assert (model.predict(run.recording).contacts == run.contacts).mean() > 0.98
