@@ -18,9 +18,9 @@ from std_srvs.srv import SetBool
 from benchmarks.control.rig import RATE, configured
 from benchmarks.control.tracking import identified
 from benchmarks.interfaces.measuring import cpu_seconds
-from reno_ros.control.presses import tracking_error
-from reno_ros.nodes.conductor import Conductor
-from reno_ros.nodes.finger_rig import FingerRig, micros, shipped_config
+from reno_ros.demo.finger_rig import FingerRig, micros, shipped_config
+from reno_ros.demo.presses import tracking_error
+from reno_ros.nodes.launcher import NodeLauncher
 from reno_ros.nodes.model_message import LATCHED
 from reno_ros.signals.messages import stamp_of
 
@@ -30,14 +30,14 @@ ROUND_SECONDS = 20
 QUEUE_DEPTH = 5000
 
 
-def spent(conductor: Conductor) -> np.ndarray:
-    return np.array([cpu_seconds(process.pid) for process in conductor.processes.values()])
+def spent(launcher: NodeLauncher) -> np.ndarray:
+    return np.array([cpu_seconds(process.pid) for process in launcher.processes.values()])
 
 
-def listen(conductor: Conductor, kind: Any, topic: str, qos: Any) -> list[Any]:
+def listen(launcher: NodeLauncher, kind: Any, topic: str, qos: Any) -> list[Any]:
     """Return a list that fills with each message and the time at which it was published."""
     heard: list[Any] = []
-    conductor.node.create_subscription(
+    launcher.node.create_subscription(
         kind,
         topic,
         lambda message, info: heard.append((message, info["source_timestamp"] * 1e-9)),
@@ -46,22 +46,22 @@ def listen(conductor: Conductor, kind: Any, topic: str, qos: Any) -> list[Any]:
     return heard
 
 
-def deadlines(conductor: Conductor, rig: FingerRig, rounds: int) -> None:
-    commands = listen(conductor, JointState, "joint_commands", QUEUE_DEPTH)
+def deadlines(launcher: NodeLauncher, rig: FingerRig, rounds: int) -> None:
+    commands = listen(launcher, JointState, "joint_commands", QUEUE_DEPTH)
     stamps: list[int] = []
     cpu, errors, ticks = 0.0, [], 0
     for _ in range(rounds):
-        conductor.spin(1.0)
+        launcher.spin(1.0)
         reference = rig.start_presses(DEPTH, ROUND_SECONDS)
-        before, pause = spent(conductor), reference.times[-1] - time.time()
+        before, pause = spent(launcher), reference.times[-1] - time.time()
         # The messages wait in their queues, so that this process takes no core from the loop.
         time.sleep(pause)
-        cpu += (spent(conductor) - before) / pause / rounds
+        cpu += (spent(launcher) - before) / pause / rounds
         own = rig.finish(reference)
         errors.append(1e3 * tracking_error(reference, 1e-6 * np.array(own), rig.table(own)[:, :2]))
         stamps += own
         ticks += round((own[-1] - own[0]) * 1e-6 * RATE)
-    conductor.spin(1.0)
+    launcher.spin(1.0)
     answers = {micros(command): (np.float32(command.effort), sent) for command, sent in commands}
     # The device reports what it applies, so a deadline was met if the very next sample, one
     # period later, holds the answer. A tick that the simulator itself missed counts as a miss.
@@ -77,11 +77,11 @@ def deadlines(conductor: Conductor, rig: FingerRig, rounds: int) -> None:
         delays = [1e3 * (source[stamp][1] - stamp * 1e-6) for stamp in stamps if stamp in source]
         median, high, worst = np.percentile(delays, [50, 99, 100])
         print(f"Stamp to {label}: median {median:.2f}, 99% {high:.2f}, worst {worst:.2f} ms")
-    print("Cores:", dict(zip(conductor.processes, np.round(cpu, 2).tolist(), strict=True)))
+    print("Cores:", dict(zip(launcher.processes, np.round(cpu, 2).tolist(), strict=True)))
 
 
-def faults(conductor: Conductor, rig: FingerRig) -> None:
-    statuses = listen(conductor, DiagnosticArray, "controller/status", LATCHED)
+def faults(launcher: NodeLauncher, rig: FingerRig) -> None:
+    statuses = listen(launcher, DiagnosticArray, "controller/status", LATCHED)
     settings = configured()
 
     def report(name: str, time_out: float, since: float) -> None:
@@ -91,20 +91,20 @@ def faults(conductor: Conductor, rig: FingerRig) -> None:
         )
 
     def await_phase(name: str) -> None:
-        conductor.until(lambda: statuses and statuses[-1][0].status[0].name == name, name)
+        launcher.until(lambda: statuses and statuses[-1][0].status[0].name == name, name)
 
     def enable() -> None:
-        conductor.insist(SetBool, "controller/enable", data=True)
+        launcher.insist(SetBool, "controller/enable", data=True)
         await_phase("tracking")
 
     for fault in ("unplug", "freeze"):
         enable()
-        conductor.insist(SetBool, f"sim_robot/{fault}", data=True)
+        launcher.insist(SetBool, f"sim_robot/{fault}", data=True)
         await_phase("safe")
         report(fault, settings.state_timeout, rig.now)
-        conductor.insist(SetBool, f"sim_robot/{fault}", data=False)
+        launcher.insist(SetBool, f"sim_robot/{fault}", data=False)
     enable()
-    identifier, killed = conductor.processes.pop("identifier"), time.time()
+    identifier, killed = launcher.processes.pop("identifier"), time.time()
     identifier.kill()
     await_phase("safe")
     report("kill the identifier", settings.model_timeout, killed)
@@ -121,17 +121,17 @@ def main() -> None:
         folder = Path(name)
         port, model = str(folder / "tty"), folder / "model.json"
         identified(0).save(model)
-        with Conductor(folder, shipped_config()) as conductor:
-            rig = FingerRig(conductor, QUEUE_DEPTH)
-            conductor.start("sim_robot", drive="serial", port=port)
-            conductor.start("serial_bridge", port=port)
-            conductor.start("identifier", model=str(model), frozen=not arguments.learning)
-            conductor.start("controller")
+        with NodeLauncher(folder, shipped_config()) as launcher:
+            rig = FingerRig(launcher, QUEUE_DEPTH)
+            launcher.start("sim_robot", drive="serial", port=port)
+            launcher.start("serial_bridge", port=port)
+            launcher.start("identifier", model=str(model), frozen=not arguments.learning)
+            launcher.start("controller")
             # The identifier's worker is still loading when the nodes are up.
-            conductor.until(lambda: rig.model.modes and rig.states, "the nodes")
-            conductor.spin(5.0)
-            deadlines(conductor, rig, arguments.rounds)
-            faults(conductor, rig)
+            launcher.until(lambda: rig.model.modes and rig.states, "the nodes")
+            launcher.spin(5.0)
+            deadlines(launcher, rig, arguments.rounds)
+            faults(launcher, rig)
 
 
 if __name__ == "__main__":

@@ -8,11 +8,11 @@ import yaml
 
 from reno_ros import Recording, SwitchedModel
 from reno_ros.arrays import Floats
-from reno_ros.control import presses
 from reno_ros.control.history import INTERVALS
 from reno_ros.control.reference import Reference
 from reno_ros.control.settings import ControlSettings
 from reno_ros.control.supervisor import Supervisor
+from reno_ros.demo import presses
 from reno_ros.physics.padded_finger import JOINTS, PADDED_FINGER
 from reno_ros.physics.simulation import Simulation
 from reno_ros.signals.alignment import Sample

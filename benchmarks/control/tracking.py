@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.control.rig import CHANNELS, RATE, Rig, Trace
 from reno_ros import SwitchedModel, identify
 from reno_ros.arrays import Floats
-from reno_ros.control import baseline, presses
 from reno_ros.control.reference import Reference
+from reno_ros.demo import baseline, presses
 from reno_ros.physics import padded_finger
 from reno_ros.signals.alignment import Sample
 

@@ -11,7 +11,7 @@ from cobs import cobs
 from benchmarks.interfaces.arm import INPUT, STATE, arm, arm_csv
 from benchmarks.interfaces.measuring import Row, megabytes, side_by_side
 from reno_ros import OnlineIdentifier, Surrogate, identify, read_log, solve
-from reno_ros.link.frames import Frame, FrameParser, Kind, encode
+from reno_ros.link.frames import FrameParser, Kind, SerialFrame, encode
 from reno_ros.operators.graph import open_session
 from reno_ros.physics.burgers import initial_conditions
 from reno_ros.physics.pad.shapes import random_press
@@ -93,7 +93,7 @@ def inferring(model: str, folder: Path, scale: int) -> Case:
 
 
 def parsing(folder: Path, scale: int) -> Case:
-    frames = (Frame(Kind.STATE, i, i, 0, (0.5, i, -i) * 2) for i in range(10_000 * scale))
+    frames = (SerialFrame(Kind.STATE, i, i, 0, (0.5, i, -i) * 2) for i in range(10_000 * scale))
     stream = b"".join(map(encode, frames))
     return (
         f"{10_000 * scale:,} frames",

@@ -16,9 +16,9 @@ from benchmarks.interfaces.measuring import Row, cpu_seconds, megabytes, side_by
 from reno_interfaces.msg import Mode, SurrogateRequest
 from reno_interfaces.srv import Evaluate
 from reno_ros import Recording
-from reno_ros.nodes.conductor import Conductor
+from reno_ros.demo.finger_rig import shipped_config
 from reno_ros.nodes.fields import field_message
-from reno_ros.nodes.finger_rig import shipped_config
+from reno_ros.nodes.launcher import NodeLauncher
 
 # The two nodes take turns, so that a change in the machine's speed hits both.
 TURNS, TURN_SECONDS = 8, 2.5
@@ -38,9 +38,9 @@ def joint_states(run: Recording, start: int = 0) -> Iterator[JointState]:
         yield message
 
 
-def streaming(conductor: Conductor, rate: int, notes: list[str]) -> Row:
+def streaming(launcher: NodeLauncher, rate: int, notes: list[str]) -> Row:
     """Measure the CPU time for each message, while the identifier learns."""
-    node, turn = conductor.node, round(TURN_SECONDS * rate)
+    node, turn = launcher.node, round(TURN_SECONDS * rate)
     messages = [serialize_message(each) for each in joint_states(arm(TURNS * turn))]
     sides = {
         "identifier": ("joint_states", Mode, "identifier/mode"),
@@ -53,18 +53,18 @@ def streaming(conductor: Conductor, rate: int, notes: list[str]) -> Row:
         node.create_subscription(kind, topic, heard[name].append, turn, raw=True)
         for name, (_, kind, topic) in sides.items()
     ]
-    conductor.until(lambda: all(p.get_subscription_count() for p in publishers.values()), "both")
-    conductor.spin(2.0)
+    launcher.until(lambda: all(p.get_subscription_count() for p in publishers.values()), "both")
+    launcher.spin(2.0)
     for first in range(0, len(messages), turn):
         for name, publisher in publishers.items():
-            pid, start = conductor.processes[name].pid, time.monotonic()
+            pid, start = launcher.processes[name].pid, time.monotonic()
             spent[name] -= cpu_seconds(pid)
             for row, message in enumerate(messages[first : first + turn]):
                 time.sleep(max(start + row / rate - time.monotonic(), 0))
                 publisher.publish(message)
             time.sleep(0.05)
             spent[name] += cpu_seconds(pid)
-            conductor.spin(0.4)
+            launcher.spin(0.4)
     answers = [deserialize_message(each, Mode) for each in heard["identifier"]]
     notes.append(
         f"At {rate} Hz the identifier answered {len(answers)} of {len(messages)} messages, "
@@ -77,11 +77,11 @@ def streaming(conductor: Conductor, rate: int, notes: list[str]) -> Row:
     for each in listeners:
         node.destroy_subscription(each)
     ours, floor = (spent[name] / len(messages) for name in sides)
-    peak = megabytes(conductor.processes["identifier"].pid)
+    peak = megabytes(launcher.processes["identifier"].pid)
     return Row("`identifier`, CPU a message", f"{rate:,} Hz × 21", ours, "a relay", floor, peak)
 
 
-def serving(conductor: Conductor, model: str, samples: int) -> Row:
+def serving(launcher: NodeLauncher, model: str, samples: int) -> Row:
     """Measure the median round trip."""
     inputs = library.batch(model, samples)
     bare = library.bare(model, inputs)
@@ -91,25 +91,25 @@ def serving(conductor: Conductor, model: str, samples: int) -> Row:
     for _ in range(ROUND_TRIPS):
         for name, own in times.items():
             start = time.perf_counter()
-            answer = conductor.call(Evaluate, f"{name}/evaluate", request=request).answer
+            answer = launcher.call(Evaluate, f"{name}/evaluate", request=request).answer
             own.append(time.perf_counter() - start)
             assert len(answer.output.data) == growth * inputs.size, answer.reasons
     ours, echo = (float(np.median(own)) for own in times.values())
-    peak, floor = megabytes(conductor.processes["surrogate"].pid), echo + side_by_side(bare)[0]
+    peak, floor = megabytes(launcher.processes["surrogate"].pid), echo + side_by_side(bare)[0]
     return Row("`surrogate`", f"{samples} × {model}", ours, "an echo + onnxruntime", floor, peak)
 
 
 def measure(folder: Path, notes: list[str]) -> Iterator[Row]:
-    with Conductor(folder, shipped_config()) as conductor:
+    with NodeLauncher(folder, shipped_config()) as launcher:
         floor = [sys.executable, "-m", "benchmarks.interfaces.floor_node"]
-        conductor.processes["floor"] = subprocess.Popen(floor)
-        conductor.start("identifier", state=STATE.split(","), input=[INPUT], window=10_000)
-        conductor.start("surrogate", models=["burgers", "pad"])
-        conductor.spin(15.0)
+        launcher.processes["floor"] = subprocess.Popen(floor)
+        launcher.start("identifier", state=STATE.split(","), input=[INPUT], window=10_000)
+        launcher.start("surrogate", models=["burgers", "pad"])
+        launcher.spin(15.0)
         for model in "burgers", "pad":
-            yield from (serving(conductor, model, samples) for samples in (1, 10))
-        yield from (streaming(conductor, rate, notes) for rate in (RATE, RATE // 10))
-        pids = {name: conductor.processes[name].pid for name in ("identifier", "surrogate")}
+            yield from (serving(launcher, model, samples) for samples in (1, 10))
+        yield from (streaming(launcher, rate, notes) for rate in (RATE, RATE // 10))
+        pids = {name: launcher.processes[name].pid for name in ("identifier", "surrogate")}
         before = {name: cpu_seconds(pid) for name, pid in pids.items()}
         time.sleep(IDLE_SECONDS)
         for name, pid in pids.items():

@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 
 from reno_ros import RenoError, Surrogate
+from reno_ros.operators.range_check import NO_LIMITS
 from reno_ros.operators.scoring import relative_errors
-from reno_ros.operators.screen import NO_LIMITS
 from reno_ros.operators.signature import Signature
 from reno_ros.training.api import train
 from reno_ros.training.dataset import Samples

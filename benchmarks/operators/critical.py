@@ -14,7 +14,7 @@ from neuralop.models import FNO
 from threadpoolctl import threadpool_limits
 
 from reno_ros import Surrogate
-from reno_ros.operators.screen import NO_LIMITS
+from reno_ros.operators.range_check import NO_LIMITS
 from reno_ros.training.api import train
 from reno_ros.training.dataset import Samples
 from reno_ros.training.loop import Trainer

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.reliability.mutations import INTEGERS, mutated_bytes, mutated_json, mutated_text
 from reno_ros import RenoError, Surrogate
-from reno_ros.link.frames import Frame, FrameParser, Kind, encode
+from reno_ros.link.frames import FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.lines import LineParser
 from reno_ros.operators.model_file import ModelFile, model_path, sealed
 from reno_ros.signals.channels import Channels, split_patterns, topics_of
@@ -55,7 +55,7 @@ def serial_frames(folder: Path) -> Target:
 
     def attempt(random: Random) -> None:
         values = tuple(float(random.randrange(99)) for _ in range(random.randrange(12)))
-        frame = Frame(Kind.STATE, random.randrange(2**16), random.randrange(2**32), 0, values)
+        frame = SerialFrame(Kind.STATE, random.randrange(2**16), random.randrange(2**32), 0, values)
         found = frames.feed(mutated_bytes(random, encode(frame))) + frames.feed(encode(frame))
         assert set(found) == {frame}
         for numbers in lines.feed(mutated_bytes(random, b"a:1.5, -2e3;b: .25\r\n")):

@@ -23,7 +23,7 @@ from benchmarks.interfaces.measuring import megabytes
 from benchmarks.reliability.traffic import RATE, Planner, Robot
 from reno_interfaces.srv import ModelFile
 from reno_ros import SwitchedModel
-from reno_ros.nodes.conductor import Conductor
+from reno_ros.nodes.launcher import NodeLauncher
 from reno_ros.operators.model_file import model_path
 from reno_ros.switched.online import HANG_SECONDS
 
@@ -36,15 +36,15 @@ WARM_UP_SHARE = 0.2
 class Soak:
     """Each fault is a method, which checks that the nodes came through it."""
 
-    def __init__(self, conductor: Conductor, models: Path, seconds: float) -> None:
-        self._conductor, self._models, self._said = conductor, models, ""
+    def __init__(self, launcher: NodeLauncher, models: Path, seconds: float) -> None:
+        self._launcher, self._models, self._said = launcher, models, ""
         shutil.copy(model_path("burgers"), models)
         self._start_identifier()
-        conductor.start("surrogate", model_folder=str(models))
-        conductor.insist(ModelFile, "surrogate/load", path="burgers.onnx")
-        conductor.node.create_subscription(DiagnosticArray, "/diagnostics", self._hear, 100)
+        launcher.start("surrogate", model_folder=str(models))
+        launcher.insist(ModelFile, "surrogate/load", path="burgers.onnx")
+        launcher.node.create_subscription(DiagnosticArray, "/diagnostics", self._hear, 100)
         longest = seconds + 2 * HANG_SECONDS
-        self.robot, self.planner = Robot(conductor.node, longest), Planner(conductor.node, longest)
+        self.robot, self.planner = Robot(launcher.node, longest), Planner(launcher.node, longest)
         self._await_valid(since=0)
         self.planner.ledger.excused[:1] = True  # It may have gone before the match.
 
@@ -57,13 +57,13 @@ class Soak:
         self._await_diagnostics("worker hung", 2 * HANG_SECONDS)
 
     def kill_during_a_save(self) -> None:
-        conductor, since = self._conductor, self.robot.ledger.sent - RATE // 10
-        conductor.insist(ModelFile, "identifier/save")
-        saves = conductor.node.create_client(ModelFile, "identifier/save")
-        conductor.until(saves.service_is_ready, "the service")
+        launcher, since = self._launcher, self.robot.ledger.sent - RATE // 10
+        launcher.insist(ModelFile, "identifier/save")
+        saves = launcher.node.create_client(ModelFile, "identifier/save")
+        launcher.until(saves.service_is_ready, "the service")
         calls = [saves.call_async(ModelFile.Request()) for _ in range(8)]
-        conductor.until(calls[0].done, "a save")
-        (killed := conductor.processes.pop("identifier")).kill()
+        launcher.until(calls[0].done, "a save")
+        (killed := launcher.processes.pop("identifier")).kill()
         killed.wait()
         stored, restart = SwitchedModel.load(self._models / "model.json"), self.robot.ledger.sent
         self._start_identifier()
@@ -71,22 +71,22 @@ class Soak:
         assert stored.modes and 1 not in self.robot.ledger.statuses[restart:], "it did not resume"
 
     def fill_the_disk(self) -> None:
-        self._conductor.insist(ModelFile, "identifier/save")
+        self._launcher.insist(ModelFile, "identifier/save")
         stored, ballast = (self._models / "model.json").read_bytes(), self._models / "ballast"
         with suppress(OSError):
             ballast.write_bytes(bytes(shutil.disk_usage(self._models).total))
-        assert "No space" in self._conductor.call(ModelFile, "identifier/save").message
+        assert "No space" in self._launcher.call(ModelFile, "identifier/save").message
         assert (self._models / "model.json").read_bytes() == stored
         ballast.unlink()
 
     def swap_the_models(self) -> None:
         for name, path in ("identifier/save", ""), ("identifier/load", ""):
-            assert self._conductor.call(ModelFile, name, path=path).success
-        assert self._conductor.call(ModelFile, "surrogate/load", path="burgers.onnx").success
+            assert self._launcher.call(ModelFile, name, path=path).success
+        assert self._launcher.call(ModelFile, "surrogate/load", path="burgers.onnx").success
 
     def flood_the_identifier(self) -> None:
         since, self.robot.is_held = self.robot.ledger.sent, True
-        self._conductor.spin(3.0)
+        self._launcher.spin(3.0)
         self.robot.is_held = False
         self._await_diagnostics("stale")
         self._await_valid(since)
@@ -97,16 +97,16 @@ class Soak:
         self._await_diagnostics("refused: ")
 
     def memory(self) -> dict[str, float]:
-        pids = {name: process.pid for name, process in self._conductor.processes.items()}
+        pids = {name: process.pid for name, process in self._launcher.processes.items()}
         pids["worker"] = self._worker()
         # Not all resident memory: the kernel takes back libraries' pages, which would hide a leak.
         return {name: megabytes(p, "RssAnon") + megabytes(p, "VmSwap") for name, p in pids.items()}
 
     def _start_identifier(self) -> None:
-        self._conductor.start("identifier", model_folder=str(self._models), resume=True)
+        self._launcher.start("identifier", model_folder=str(self._models), resume=True)
 
     def _worker(self) -> int:
-        pid = self._conductor.processes["identifier"].pid
+        pid = self._launcher.processes["identifier"].pid
         return int(subprocess.check_output(["pgrep", "--parent", str(pid)]))
 
     def _hear(self, array: DiagnosticArray) -> None:
@@ -114,18 +114,18 @@ class Soak:
 
     def _await_diagnostics(self, words: str, patience: float = 30) -> None:
         self._said = ""
-        self._conductor.until(lambda: words in self._said, repr(words), patience)
+        self._launcher.until(lambda: words in self._said, repr(words), patience)
 
     def _await_valid(self, since: int) -> None:
         """Wait for a valid answer to a new sample, and excuse what was lost from `since` to it."""
         ledger = self.robot.ledger
         first = ledger.sent
-        self._conductor.until(lambda: 0 in ledger.statuses[first : ledger.sent], "a valid answer")
+        self._launcher.until(lambda: 0 in ledger.statuses[first : ledger.sent], "a valid answer")
         ledger.excused[since : first + np.argmax(ledger.statuses[first:] == 0)] = True
 
 
-def run(conductor: Conductor, models: Path, seconds: float) -> None:
-    soak, injected = Soak(conductor, models, seconds), Counter[str]()
+def run(launcher: NodeLauncher, models: Path, seconds: float) -> None:
+    soak, injected = Soak(launcher, models, seconds), Counter[str]()
     start, readings = time.monotonic(), []
     once = [soak.kill_during_a_save, soak.kill_the_worker, soak.hang_the_worker]
     often = cycle(
@@ -137,7 +137,7 @@ def run(conductor: Conductor, models: Path, seconds: float) -> None:
         ]
     )
     while (share := (time.monotonic() - start) / seconds) < 1:
-        conductor.spin(CALM_SECONDS)
+        launcher.spin(CALM_SECONDS)
         if share > WARM_UP_SHARE and not once:
             readings.append(soak.memory())
         fault = once.pop(0) if once else next(often)
@@ -145,7 +145,7 @@ def run(conductor: Conductor, models: Path, seconds: float) -> None:
         injected[fault.__name__] += 1
     soak.robot.is_held = True
     soak.planner.timer.cancel()
-    conductor.spin(2.0)
+    launcher.spin(2.0)
     print(f"Faults: {dict(injected)}\nStates: {soak.robot.ledger}\nRequests: {soak.planner.ledger}")
     for name in readings[0]:
         sizes = [reading[name] for reading in readings]
@@ -164,8 +164,8 @@ def main() -> None:
     logs = Path(tempfile.mkdtemp(prefix="reno-soak-"))
     (models := logs / "models").mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "models", models], check=True)
-    with Conductor(logs, CONFIG) as conductor:
-        run(conductor, models, seconds)
+    with NodeLauncher(logs, CONFIG) as launcher:
+        run(launcher, models, seconds)
     print(f"The nodes' logs are in {logs}.")
 
 

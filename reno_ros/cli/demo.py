@@ -31,8 +31,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     from rich.live import Live
     from rich.table import Table
 
-    from reno_ros.nodes.demo import run_demo
-    from reno_ros.reports.demo import write_report
+    from reno_ros.demo.report import write_report
+    from reno_ros.demo.story import run_demo
 
     with needs_extra("sim"):
         import mujoco  # noqa: F401

@@ -8,13 +8,13 @@ from reno_ros.cli.verb import Outcome, add_settings, read_settings
 from reno_ros.files import refuse_overwrite
 from reno_ros.operators.axes import CENTRINGS
 from reno_ros.operators.model_file import ModelFile, model_path
-from reno_ros.operators.screen import Limits
+from reno_ros.operators.range_check import RangeLimits
 from reno_ros.operators.surrogate import Surrogate
 from reno_ros.settings import setting
 
 
 @dataclass(frozen=True)
-class InferSettings(Limits):
+class InferSettings(RangeLimits):
     """What `reno infer` takes."""
 
     resolution: tuple[int, ...] = setting((), "The answer's points. Empty is the input's.", low=1)

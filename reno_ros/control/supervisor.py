@@ -13,10 +13,10 @@ from reno_ros.control.behaviours import Behaviours
 from reno_ros.control.goal import Goal
 from reno_ros.control.history import History
 from reno_ros.control.layout import Layout
+from reno_ros.control.model_gate import ModelGate
 from reno_ros.control.mpc import SwitchedMpc
 from reno_ros.control.reference import Reference
 from reno_ros.control.settings import ControlSettings
-from reno_ros.control.succession import Succession
 from reno_ros.errors import RenoError
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels
@@ -59,7 +59,7 @@ class Supervisor:
         self.phase, self.reason, self.is_fault = Phase.IDLE, "it has not been enabled", False
         self.vouched = self._heard = self._excited_until = -math.inf
         self.counts = Counter[str]()
-        self._models, self._explained = Succession(), -math.inf
+        self._models, self._explained = ModelGate(), -math.inf
         self._columns: list[int] = []
         self._goal: Goal | None = None
         self._held: Floats | None = None

@@ -31,7 +31,7 @@ class Kind(IntEnum):
     COMMAND = 2
 
 
-class Frame(NamedTuple):
+class SerialFrame(NamedTuple):
     """`time` and `span` are microseconds of the device's clock.
 
     A state was sampled at `time`, and `span` is the age of the command in force.
@@ -45,7 +45,7 @@ class Frame(NamedTuple):
     values: tuple[float, ...]
 
 
-def encode(frame: Frame) -> bytes:
+def encode(frame: SerialFrame) -> bytes:
     """Return the frame's bytes. The sequence number and the time wrap around."""
     kind, sequence, time, span, values = frame
     if len(values) > MAX_VALUES:
@@ -61,13 +61,13 @@ def encode(frame: Frame) -> bytes:
     return b"\0" + cobs.encode(body + _CRC.pack(zlib.crc32(body))) + b"\0"
 
 
-class FrameParser(Splitter[Frame]):
+class FrameParser(Splitter[SerialFrame]):
     """Finds the whole frames in a byte stream."""
 
     def __init__(self) -> None:
         super().__init__(b"\0", _LONGEST)
 
-    def parse(self, piece: bytes) -> Frame | None:
+    def parse(self, piece: bytes) -> SerialFrame | None:
         try:
             packet = cobs.decode(piece)
         except cobs.DecodeError:
@@ -80,4 +80,4 @@ class FrameParser(Splitter[Frame]):
         if kind not in (Kind.STATE, Kind.COMMAND):
             return None
         values = struct.unpack_from(f"<{count}f", body, _HEADER.size)
-        return Frame(Kind(kind), sequence, time, span, values)
+        return SerialFrame(Kind(kind), sequence, time, span, values)

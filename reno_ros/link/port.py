@@ -11,7 +11,7 @@ from contextlib import suppress
 import serial
 
 from reno_ros.errors import RenoError
-from reno_ros.link.session import Session, State
+from reno_ros.link.session import Session, StateSample
 
 RETRY_SECONDS = 0.2
 # A port with no good frame for this long is reopened, since a cut network link gives no error.
@@ -33,7 +33,7 @@ class Port:
         url: str,
         baud: int,
         new_session: Callable[[Counter[str]], Session],
-        on_state: Callable[[State], None],
+        on_state: Callable[[StateSample], None],
         now: Callable[[], float] = time.time,
     ) -> None:
         # The RFC 2217 handler refuses to open with a write time-out.

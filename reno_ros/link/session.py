@@ -13,9 +13,9 @@ from reno_ros.link.frames import (
     NO_COMMAND,
     SEQUENCE_WRAP,
     TIME_WRAP,
-    Frame,
     FrameParser,
     Kind,
+    SerialFrame,
     encode,
 )
 from reno_ros.link.lines import LineParser, encode_line
@@ -27,7 +27,7 @@ _REMEMBERED = 2000
 _ROUNDING = 2e-6
 
 
-class State(NamedTuple):
+class StateSample(NamedTuple):
     """One sample, stamped in seconds."""
 
     stamp: float
@@ -66,7 +66,7 @@ class Session(ABC):
         self.fault = ""
 
     @abstractmethod
-    def receive(self, data: bytes, now: float) -> list[State]:
+    def receive(self, data: bytes, now: float) -> list[StateSample]:
         """Take bytes that arrived at `now`, and return the states that they complete."""
 
     def command(self, stamp: float | None, values: Sequence[float], now: float) -> bytes:
@@ -87,7 +87,7 @@ class Session(ABC):
     def _encode(self, device_time: int, values: tuple[float, ...]) -> bytes:
         """Return a command's bytes."""
 
-    def _state(self, device_time: int | None, values: tuple[float, ...], now: float) -> State:
+    def _state(self, device_time: int | None, values: tuple[float, ...], now: float) -> StateSample:
         clock, stamp, host_time = self._clock, now, now
         restarts, has_restarted = clock.restarts, False
         if device_time is not None and self._terms.keeps_device_time:
@@ -102,7 +102,7 @@ class Session(ABC):
             self._answered = 0.0
         self._recent.append(_Seen(stamp, host_time, device_time or 0))
         self._counts["states"] += 1
-        return State(stamp, values)
+        return StateSample(stamp, values)
 
 
 class BinarySession(Session):
@@ -111,9 +111,9 @@ class BinarySession(Session):
     def __init__(self, terms: Terms, counts: Counter[str]) -> None:
         super().__init__(terms, counts, CSV_TICKS["micros"])
         self._parser, self._sequence = FrameParser(), 0
-        self._last: Frame | None = None
+        self._last: SerialFrame | None = None
 
-    def receive(self, data: bytes, now: float) -> list[State]:
+    def receive(self, data: bytes, now: float) -> list[StateSample]:
         states = []
         for frame in self._parser.feed(data):
             count, width = len(frame.values), self._terms.width
@@ -128,7 +128,7 @@ class BinarySession(Session):
         self._parser.damaged = 0
         return states
 
-    def _follow(self, frame: Frame) -> bool:
+    def _follow(self, frame: SerialFrame) -> bool:
         """Count what the frame shows of the link, and return whether it is a new one."""
         last, self._last = self._last, frame
         if last is None or (elapsed := (frame.time - last.time) % TIME_WRAP) >= TIME_WRAP // 2:
@@ -148,7 +148,7 @@ class BinarySession(Session):
     def _encode(self, device_time: int, values: tuple[float, ...]) -> bytes:
         self._sequence += 1
         span = round(self._terms.lifetime * 1e6)
-        return encode(Frame(Kind.COMMAND, self._sequence, device_time, span, values))
+        return encode(SerialFrame(Kind.COMMAND, self._sequence, device_time, span, values))
 
 
 class CsvSession(Session):
@@ -159,7 +159,7 @@ class CsvSession(Session):
         self._time_columns = int(time_unit != "none")
         self._parser = LineParser(terms.width + self._time_columns)
 
-    def receive(self, data: bytes, now: float) -> list[State]:
+    def receive(self, data: bytes, now: float) -> list[StateSample]:
         rows, skip = self._parser.feed(data), self._time_columns
         if rows or self._parser.damaged:
             self.fault = "" if rows else f"a line is not {self._terms.width + skip} finite numbers"

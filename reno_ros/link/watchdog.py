@@ -2,7 +2,7 @@
 
 import math
 
-from reno_ros.link.frames import NO_COMMAND, TIME_WRAP, Frame, Kind
+from reno_ros.link.frames import NO_COMMAND, TIME_WRAP, Kind, SerialFrame
 
 
 class Watchdog:
@@ -14,9 +14,9 @@ class Watchdog:
 
     def __init__(self, motors: int) -> None:
         self._motors = motors
-        self._command: Frame | None = None
+        self._command: SerialFrame | None = None
 
-    def offer(self, frame: Frame, now: int) -> bool:
+    def offer(self, frame: SerialFrame, now: int) -> bool:
         """Take a command if it is well formed, alive, and no older than the one in force."""
         age = (now - frame.time) % TIME_WRAP
         is_usable = len(frame.values) == self._motors and all(map(math.isfinite, frame.values))

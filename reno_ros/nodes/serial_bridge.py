@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState
 from reno_ros.errors import RenoError
 from reno_ros.link.frames import MAX_VALUES
 from reno_ros.link.port import Port
-from reno_ros.link.session import CSV_TICKS, BinarySession, CsvSession, State, Terms
+from reno_ros.link.session import CSV_TICKS, BinarySession, CsvSession, StateSample, Terms
 from reno_ros.nodes import commands
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.running import run
@@ -95,7 +95,7 @@ class SerialBridgeNode(ManagedNode[SerialBridgeSettings]):
     def _now(self) -> float:
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
-    def _on_state(self, state: State) -> None:
+    def _on_state(self, state: StateSample) -> None:
         if not self.is_active:
             return
         message, count = JointState(name=self.settings.joints), len(self.settings.joints)

@@ -12,7 +12,7 @@ from std_srvs.srv import SetBool
 from reno_interfaces.msg import Mode
 from reno_ros.errors import RenoError
 from reno_ros.link.faults import FaultyLine
-from reno_ros.link.frames import TIME_WRAP, Frame, FrameParser, Kind, encode
+from reno_ros.link.frames import TIME_WRAP, FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.lockstep import Lockstep
 from reno_ros.link.terminal import PseudoTerminal
 from reno_ros.link.watchdog import Watchdog
@@ -167,7 +167,7 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
         # Half a microsecond undoes what a stamp loses on its way through a float.
         answered = min(stamp + 500 if stamp else self._due, self._due)
         lifetime = round(1e6 * self.settings.command_timeout)
-        self._take(Frame(Kind.COMMAND, 0, answered // 1000 % TIME_WRAP, lifetime, efforts))
+        self._take(SerialFrame(Kind.COMMAND, 0, answered // 1000 % TIME_WRAP, lifetime, efforts))
         if self._is_overdue:
             self._obey()
 
@@ -175,7 +175,7 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
         for frame in self._parser.feed(self._terminal.read(timeout)) if self._terminal else ():
             self._take(frame)
 
-    def _take(self, command: Frame) -> None:
+    def _take(self, command: SerialFrame) -> None:
         self._watchdog.offer(command, self._micros)
         self._lockstep.heard(command.time)
 
@@ -196,7 +196,9 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
         else:
             age = self._watchdog.in_force(self._micros)[1]
             values = (*positions, *velocities, *efforts)
-            state = encode(Frame(Kind.STATE, self._counts["samples"], self._micros, age, values))
+            state = encode(
+                SerialFrame(Kind.STATE, self._counts["samples"], self._micros, age, values)
+            )
         state = self._line.tick(state)
         if state is not None and not (self._is_frozen or self._is_unplugged):
             (self._terminal.write if self._terminal else self._states.publish)(state)

@@ -22,8 +22,8 @@ from reno_ros.nodes.services import model_folder, serve_aside
 from reno_ros.nodes.stream_executor import Send, create_deferred_service
 from reno_ros.operators.answers import Refusal, Status
 from reno_ros.operators.model_file import ModelFile, model_path, shipped_models
+from reno_ros.operators.range_check import RangeLimits
 from reno_ros.operators.scheduler import EXPIRED, Scheduler, Ticket, last_moment
-from reno_ros.operators.screen import Limits
 from reno_ros.operators.surrogate import MAX_BATCH_VALUES, Surrogate
 from reno_ros.operators.verification import remeasured
 from reno_ros.settings import setting
@@ -34,7 +34,7 @@ Reply = Callable[[], None]
 
 
 @dataclass(frozen=True)
-class SurrogateSettings(Limits, NodeSettings):
+class SurrogateSettings(RangeLimits, NodeSettings):
     """The node's parameters."""
 
     models: tuple[str, ...] = setting(

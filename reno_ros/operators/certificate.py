@@ -25,7 +25,7 @@ class Consistency(Settings):
 
 
 @dataclass(frozen=True)
-class Certificate(Consistency):
+class OperatorCertificate(Consistency):
     """The consistency that was measured at export, and the error on held-out samples."""
 
     max_aliasing: float = setting(1e-2, "The limit, unless all are products.", low=0, high=0.1)

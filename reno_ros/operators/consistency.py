@@ -12,7 +12,7 @@ from reno_ros.operators.frames import Frame
 from reno_ros.operators.graph import tensor_shapes
 from reno_ros.operators.layers import ending_at, find_layers, refined
 from reno_ros.operators.probes import Probes, discrepancy
-from reno_ros.operators.route import Route
+from reno_ros.operators.resampler import Resampler
 from reno_ros.operators.runner import Runner
 from reno_ros.operators.signature import LARGEST, Signature
 
@@ -78,9 +78,9 @@ def _cross_grid_error(runner: Runner, probes: Probes, answers: Reals) -> float:
             scale * modes + axis.has_ends for modes, axis in zip(widest, axes, strict=True)
         )
         inputs = Frame(axes, geometry.input_modes).synthesise(probes.inputs, grid)
-        route = Route(signature, axes, grid, grid)
-        given = route.to_own_grid(inputs.astype(np.float32))[0]
-        there, _ = route.from_own_grid(runner.run(given, probes.parameters))
+        resampler = Resampler(signature, axes, grid, grid)
+        given = resampler.to_own_grid(inputs.astype(np.float32))[0]
+        there, _ = resampler.from_own_grid(runner.run(given, probes.parameters))
         back = geometry.output.synthesise(
             Frame(axes, geometry.output_modes).analyse(there), geometry.grid
         )

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.operators.axes import Axis
-from reno_ros.operators.sampling import Sampling, along
+from reno_ros.operators.sampling import GridTransform, along
 
 Shape = tuple[int, ...]
 
@@ -50,11 +50,11 @@ class Frame:
         held = Frame.of_grid([Axis(axis.periodic) for axis in self.axes], modes)
         return Frame(self.axes, tuple(map(min, self.modes, held.modes)))
 
-    def on(self, grid: Sequence[int]) -> Sampling:
+    def on(self, grid: Sequence[int]) -> GridTransform:
         """Return the frame's transforms on one grid."""
         if len(grid) != len(self.axes) or min(grid) < 1:
             raise RenoError(f"a frame of {len(self.axes)} axes cannot use the grid {tuple(grid)}")
-        return Sampling(self.axes, self.modes, grid)
+        return GridTransform(self.axes, self.modes, grid)
 
     def analyse(self, samples: ArrayLike) -> Floats:
         """T*: map (..., *grid) samples to (..., *modes) coefficients."""
@@ -109,5 +109,5 @@ class Frame:
         each = [a.frequencies(m) * max(extent) / e for (a, m), e in zip(self, extent, strict=True)]
         return np.sqrt(sum(grid**2 for grid in np.meshgrid(*each, indexing="ij")))
 
-    def _grid_of(self, samples: ArrayLike) -> Sampling:
+    def _grid_of(self, samples: ArrayLike) -> GridTransform:
         return self.on(np.shape(samples)[-len(self.axes) :])

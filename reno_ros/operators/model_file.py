@@ -13,7 +13,7 @@ import onnx
 
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike, replacing
-from reno_ros.operators.certificate import Certificate
+from reno_ros.operators.certificate import OperatorCertificate
 from reno_ros.operators.graph import OUTPUT, input_shapes, require_plain, tensor_shapes
 from reno_ros.operators.probes import Probes
 from reno_ros.operators.signature import Signature
@@ -30,7 +30,7 @@ class ModelFile:
 
     graph: onnx.ModelProto
     signature: Signature
-    certificate: Certificate
+    certificate: OperatorCertificate
     probes: Probes
 
     def write(self, path: PathLike) -> None:
@@ -83,7 +83,7 @@ class ModelFile:
         declared = input_shapes(signature) | {OUTPUT: signature.output_shape}
         if {end.name: shapes[end.name][1:] for end in ends} != declared:
             raise RenoError("its graph does not have the shapes that its metadata gives")
-        certificate = Certificate(**json.loads(metadata["reno.certificate"]))
+        certificate = OperatorCertificate(**json.loads(metadata["reno.certificate"]))
         return cls(model, signature, certificate, _probes(metadata["reno.probes"], signature))
 
 

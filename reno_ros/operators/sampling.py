@@ -11,7 +11,7 @@ from reno_ros.operators.axes import DENSE_ENTRIES, Axis, analysis_matrix, synthe
 Step = Callable[[Floats], Floats]
 
 
-class Sampling:
+class GridTransform:
     """Maps float64 arrays between (..., *grid) samples and (..., *modes) coefficients."""
 
     def __init__(self, axes: Sequence[Axis], modes: Sequence[int], grid: Sequence[int]) -> None:

@@ -18,14 +18,14 @@ from reno_ros.operators.certificate import rounding_tolerance
 from reno_ros.operators.consistency import export_error
 from reno_ros.operators.fields import Singles, as_singles, per_axis
 from reno_ros.operators.frames import Shape
-from reno_ros.operators.gauges import with_gauges
 from reno_ros.operators.gradients import Backward
 from reno_ros.operators.graph import tensor_shapes
 from reno_ros.operators.job import Job
 from reno_ros.operators.model_file import ModelFile
-from reno_ros.operators.route import MAX_AXIS_POINTS, Route
+from reno_ros.operators.range_check import RangeCheck, RangeLimits
+from reno_ros.operators.resampler import MAX_AXIS_POINTS, Resampler
 from reno_ros.operators.runner import Runner
-from reno_ros.operators.screen import Limits, Screen
+from reno_ros.operators.sample_statistics import with_statistics
 from reno_ros.operators.signature import Signature
 from reno_ros.settings import from_keywords
 
@@ -39,7 +39,7 @@ MAX_BATCH_VALUES = 1 << 28
 # another request may wait. Half as many would be 5% slower.
 _PART_VALUES = 1 << 23
 _WARM_UPS = 3
-_ROUTES_KEPT = 16
+_RESAMPLERS_KEPT = 16
 
 
 class Gradients(NamedTuple):
@@ -57,14 +57,16 @@ class Surrogate:
     `centring` is "cell" or "node", for each axis or for all; by default as in training.
     """
 
-    def __init__(self, file: ModelFile, limits: Limits | None = None, threads: int = 1) -> None:
+    def __init__(
+        self, file: ModelFile, limits: RangeLimits | None = None, threads: int = 1
+    ) -> None:
         if faults := file.certificate.faults(file.signature):
             raise RenoError(f"the certificate does not hold: {'; '.join(faults)}")
         self.file, self.signature, self.certificate = file, file.signature, file.certificate
-        self.limits, self._threads = limits or Limits(), threads
-        self._runner = Runner(with_gauges(file.graph, file.signature), file.signature, threads)
-        self._screen = Screen(file.signature, self.limits)
-        self._route = lru_cache(_ROUTES_KEPT)(self._new_route)
+        self.limits, self._threads = limits or RangeLimits(), threads
+        self._runner = Runner(with_statistics(file.graph, file.signature), file.signature, threads)
+        self._range_check = RangeCheck(file.signature, self.limits)
+        self._resampler = lru_cache(_RESAMPLERS_KEPT)(self._new_resampler)
         shapes = tensor_shapes(file.graph)
         self._graph_values = sum(math.prod(shapes[n.output[0]]) for n in file.graph.graph.node)
         error = max(export_error(self._runner, file.probes) for _ in range(_WARM_UPS))
@@ -73,8 +75,8 @@ class Surrogate:
 
     @classmethod
     def load(cls, model: PathLike, *, threads: int = 1, **limits: float) -> "Surrogate":
-        """Load a file, or a shipped model by name. The keywords are those of `Limits`."""
-        return cls(ModelFile.read(model), from_keywords(Limits, limits), threads)
+        """Load a file, or a shipped model by name. The keywords are those of `RangeLimits`."""
+        return cls(ModelFile.read(model), from_keywords(RangeLimits, limits), threads)
 
     def __repr__(self) -> str:
         given, wanted = (
@@ -111,10 +113,10 @@ class Surrogate:
 
         Samples not started within `timeout` seconds are refused as expired.
         """
-        fields, scalars, route = self._checked(inputs, parameters, resolution, centring)
+        fields, scalars, resampler = self._checked(inputs, parameters, resolution, centring)
         if len(fields) == 1 and timeout > 0:
-            return self._answer(fields, scalars, route)
-        job, deadline = self._job(fields, scalars, route), time.monotonic() + timeout
+            return self._answer(fields, scalars, resampler)
+        job, deadline = self._job(fields, scalars, resampler), time.monotonic() + timeout
         while job.remaining and time.monotonic() < deadline:
             job.advance()
         job.abandon(Refusal(Status.EXPIRED, f"the timeout of {timeout} s passed"))
@@ -146,21 +148,21 @@ class Surrogate:
         The outputs replace the first input channels, and any others stay as they are.
         Every step is checked, and runs on the graph's own grid, so a coarse one loses nothing.
         """
-        fields, scalars, route = self._checked(initial, parameters, resolution, centring)
+        fields, scalars, resampler = self._checked(initial, parameters, resolution, centring)
         states, grid = len(self.signature.outputs), self.signature.geometry.grid
         if states > fields.shape[1]:
             raise RenoError("a model with more outputs than inputs cannot be stepped")
-        if not 1 <= steps <= MAX_BATCH_VALUES / (route.values * max(len(fields), 1)):
+        if not 1 <= steps <= MAX_BATCH_VALUES / (resampler.values * max(len(fields), 1)):
             raise RenoError(f"steps must be at least 1, and make at most {MAX_BATCH_VALUES} values")
         self(fields, scalars, centring=centring)  # Checks the inputs as they were given.
-        own = np.array(route.to_own_grid(fields)[0])
-        trajectory = np.empty((len(fields), steps, *route.answer_shape), np.float32)
+        own = np.array(resampler.to_own_grid(fields)[0])
+        trajectory = np.empty((len(fields), steps, *resampler.answer_shape), np.float32)
         for step in range(steps):
             try:
                 own[:, :states] = self(own, scalars, resolution=grid)
             except RenoError as error:
                 raise RenoError(f"at step {step + 1}, {error}") from None
-            trajectory[:, step] = route.from_own_grid(own[:, :states])[0]
+            trajectory[:, step] = resampler.from_own_grid(own[:, :states])[0]
         return trajectory
 
     def vjp(
@@ -173,45 +175,53 @@ class Surrogate:
     ) -> Gradients:
         """Return the gradients of Σ cotangent · answers. The cotangent's grid is the answers'."""
         weights = as_singles(cotangent, "cotangent")
-        fields, scalars, route = self._checked(inputs, parameters, weights.shape[2:], centring)
-        if weights.shape != (len(fields), *route.answer_shape) or not np.isfinite(weights).all():
+        fields, scalars, resampler = self._checked(inputs, parameters, weights.shape[2:], centring)
+        if (
+            weights.shape != (len(fields), *resampler.answer_shape)
+            or not np.isfinite(weights).all()
+        ):
             raise RenoError(
                 f"the cotangent must be finite and shaped as the answers, not {weights.shape}"
             )
         self(fields, scalars, centring=centring)  # Raises if a sample is refused.
         gradients = Gradients(np.empty_like(fields), np.empty(scalars.shape, np.float32))
-        part = self._part(route)
+        part = self._part(resampler)
         for rows in (slice(start, start + part) for start in range(0, len(fields), part)):
-            own, _ = route.to_own_grid(fields[rows])
+            own, _ = resampler.to_own_grid(fields[rows])
             by_field, gradients.parameters[rows] = self._backward(
-                self._runner.feed(own, scalars[rows]), route.from_own_grid_adjoint(weights[rows])
+                self._runner.feed(own, scalars[rows]),
+                resampler.from_own_grid_adjoint(weights[rows]),
             )
-            gradients.inputs[rows] = route.to_own_grid_adjoint(by_field)
+            gradients.inputs[rows] = resampler.to_own_grid_adjoint(by_field)
         return gradients
 
     @cached_property
     def _backward(self) -> Backward:
         return Backward(self.file.graph, self._threads)
 
-    def _answer(self, fields: Singles, scalars: Singles, route: Route) -> Answers:
-        own, resampled_gauges = route.to_own_grid(fields)
-        answers, gauges = self._runner.run_all(own, scalars)
-        if resampled_gauges is not None:
-            gauges = np.concatenate([resampled_gauges, gauges[:, 3 * fields.shape[1] :]], axis=1)
-        refusals, input_loss = self._screen.judge(gauges, scalars)
+    def _answer(self, fields: Singles, scalars: Singles, resampler: Resampler) -> Answers:
+        own, resampled_statistics = resampler.to_own_grid(fields)
+        answers, statistics = self._runner.run_all(own, scalars)
+        if resampled_statistics is not None:
+            statistics = np.concatenate(
+                [resampled_statistics, statistics[:, 3 * fields.shape[1] :]], axis=1
+            )
+        refusals, input_loss = self._range_check.judge(statistics, scalars)
         if refusals:
             answers[list(refusals)] = np.nan
-        answers, output_loss = route.from_own_grid(answers)
+        answers, output_loss = resampler.from_own_grid(answers)
         return Answers(answers, refusals, input_loss, output_loss)
 
-    def _job(self, fields: Singles, scalars: Singles, route: Route) -> Job:
-        shape = (len(fields), *route.answer_shape)
+    def _job(self, fields: Singles, scalars: Singles, resampler: Resampler) -> Job:
+        shape = (len(fields), *resampler.answer_shape)
         return Job(
-            lambda rows: self._answer(fields[rows], scalars[rows], route), shape, self._part(route)
+            lambda rows: self._answer(fields[rows], scalars[rows], resampler),
+            shape,
+            self._part(resampler),
         )
 
-    def _part(self, route: Route) -> int:
-        return max(_PART_VALUES // max(self._graph_values, 4 * route.values), 1)
+    def _part(self, resampler: Resampler) -> int:
+        return max(_PART_VALUES // max(self._graph_values, 4 * resampler.values), 1)
 
     def _checked(
         self,
@@ -220,20 +230,20 @@ class Surrogate:
         resolution: Any,
         centring: Any,
         max_values: int = MAX_BATCH_VALUES,
-    ) -> tuple[Singles, Singles, Route]:
+    ) -> tuple[Singles, Singles, Resampler]:
         fields = as_singles(inputs, "inputs", max_values)
-        route = self._route(fields.shape[1:], listed(resolution), listed(centring))
+        resampler = self._resampler(fields.shape[1:], listed(resolution), listed(centring))
         count = len(fields)
-        if count > MAX_SAMPLES or count * route.values > max_values:
+        if count > MAX_SAMPLES or count * resampler.values > max_values:
             raise RenoError(
-                f"{count} samples of {route.values} values pass the limit of {MAX_SAMPLES} "
+                f"{count} samples of {resampler.values} values pass the limit of {MAX_SAMPLES} "
                 f"samples, or {max_values} values, a batch"
             )
-        return fields, _scalars(parameters, count, self.signature), route
+        return fields, _scalars(parameters, count, self.signature), resampler
 
-    def _new_route(
+    def _new_resampler(
         self, shape: Shape, resolution: tuple[Any, ...], centring: tuple[str, ...]
-    ) -> Route:
+    ) -> Resampler:
         geometry, channels = self.signature.geometry, len(self.signature.inputs)
         count = len(geometry.axes)
         if len(shape) != 1 + count or shape[0] != channels or min(shape) < 1:
@@ -242,7 +252,7 @@ class Surrogate:
         target = per_axis(checked_resolution(resolution or shape[1:]), count, "resolution")
         centrings = per_axis(centring or geometry.centring, count, "centring")
         axes = tuple(map(Axis, geometry.periodic, centrings))
-        return Route(self.signature, axes, shape[1:], target)
+        return Resampler(self.signature, axes, shape[1:], target)
 
 
 def checked_resolution(resolution: Sequence[Any]) -> list[int]:

@@ -7,7 +7,7 @@ import onnx
 
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
-from reno_ros.operators.certificate import Certificate, rounding_tolerance
+from reno_ros.operators.certificate import OperatorCertificate, rounding_tolerance
 from reno_ros.operators.consistency import measure_consistency
 from reno_ros.operators.model_file import ModelFile
 from reno_ros.operators.signature import Channel, Signature
@@ -34,7 +34,7 @@ def verify_operator(model: PathLike) -> tuple[dict[str, Any], str]:
     ), f"{text}\nNot re-measured: {NOT_REMEASURED}."
 
 
-def remeasured(file: ModelFile) -> Certificate:
+def remeasured(file: ModelFile) -> OperatorCertificate:
     """Return the certificate with its consistency measured afresh. Raise unless it holds."""
     recorded, signature = file.certificate, file.signature
     try:
@@ -51,12 +51,12 @@ def remeasured(file: ModelFile) -> Certificate:
     return fresh
 
 
-def is_exact(certificate: Certificate, signature: Signature) -> bool:
+def is_exact(certificate: OperatorCertificate, signature: Signature) -> bool:
     """Whether the operator is alias-free by construction, and measures so up to rounding."""
     return certificate.products_only and not certificate.faults(signature)
 
 
-def as_data(certificate: Certificate, signature: Signature) -> dict[str, Any]:
+def as_data(certificate: OperatorCertificate, signature: Signature) -> dict[str, Any]:
     """Return a certificate and what it is about, as plain values."""
     exact = is_exact(certificate, signature)
     return {
@@ -67,12 +67,12 @@ def as_data(certificate: Certificate, signature: Signature) -> dict[str, Any]:
     }
 
 
-def as_text(certificate: Certificate, signature: Signature) -> str:
+def as_text(certificate: OperatorCertificate, signature: Signature) -> str:
     """Return a certificate and what it is about, as indented lines."""
     return "\n".join(f"  {name:<18}{value}" for name, value in as_rows(certificate, signature))
 
 
-def as_rows(certificate: Certificate, signature: Signature) -> list[tuple[str, str]]:
+def as_rows(certificate: OperatorCertificate, signature: Signature) -> list[tuple[str, str]]:
     """Return a certificate and what it is about, as a table of names and values."""
     geometry = signature.geometry
     grade = "exact, up to rounding" if is_exact(certificate, signature) else "measured, not exact"

@@ -11,8 +11,8 @@ from reno_ros.files import PathLike
 from reno_ros.operators.fields import Singles
 from reno_ros.operators.frames import Frame, Shape
 from reno_ros.operators.model_file import ModelFile
+from reno_ros.operators.range_check import NO_LIMITS
 from reno_ros.operators.scoring import relative_errors
-from reno_ros.operators.screen import NO_LIMITS
 from reno_ros.operators.signature import Channel, Signature
 from reno_ros.operators.surrogate import Surrogate
 from reno_ros.operators.verification import as_rows, is_exact

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.parts import by_parts
+from reno_ros.parallel import by_chunks
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.steps import Steps
 from reno_ros.signals.timing import Timing
@@ -74,7 +74,7 @@ class Sampling:
         timing, starts = self.timing, steps.starts
         lengths, whole = timing.lengths(steps), ~timing.gaps(steps)
         after, before = steps.after, steps.before
-        changes = by_parts(
+        changes = by_chunks(
             lambda rows: (after[rows] - before[rows]) / lengths[rows, None], len(steps)
         )
         if not self.rates:

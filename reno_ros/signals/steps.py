@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.parts import each, parts
+from reno_ros.parallel import chunks, each
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.rotations import Unwrapper
 
@@ -132,7 +132,7 @@ class Stepper:
         """Return each row's `RowKind`, and the steps that the rows complete."""
         kinds, count = np.empty(len(times), np.int64), 0
         table = np.empty((len(times), _VALUES + 2 * len(self._state) + len(self._input_sum)))
-        pieces = parts(len(times))
+        pieces = chunks(len(times))
         if len(pieces) > 1:  # The first write to fresh memory is slow, and can be shared out.
             each(lambda rows: table[rows].fill(0), pieces)
         for rows in pieces:

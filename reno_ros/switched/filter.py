@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.parts import by_parts
+from reno_ros.parallel import by_chunks
 from reno_ros.signals.pairs import Pairs
 from reno_ros.switched.regression import apply_affine
 
@@ -63,7 +63,7 @@ class ModeFilter:
             ends = pairs[rows].ends if self.uses_place else NOWHERE
             return self.weigh(pairs.changes[rows], predicted, ends)[0]
 
-        return by_parts(of, len(pairs))
+        return by_chunks(of, len(pairs))
 
     def weigh(self, changes: Floats, predicted: Floats, ends: Floats) -> tuple[Floats, Floats]:
         """Return the log-likelihoods, and the squared sizes of the standardised residuals."""

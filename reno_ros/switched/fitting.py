@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.parts import PART_ROWS, each, parts
+from reno_ros.parallel import CHUNK_ROWS, chunks, each
 from reno_ros.signals.blocks import BLOCK, spread_blocks
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.pairs import Pairs, Sampling
@@ -112,6 +112,6 @@ def _searched(regression: Regression) -> Regression:
         residuals = regression.part(rows)[1]
         return np.add.reduceat(residuals**2, np.arange(0, len(residuals), BLOCK))
 
-    squares = np.concatenate(each(block_squares, parts(len(pairs), PART_ROWS // BLOCK * BLOCK)))
+    squares = np.concatenate(each(block_squares, chunks(len(pairs), CHUNK_ROWS // BLOCK * BLOCK)))
     surprise = squares @ inverse(squares.sum(axis=0))
     return Regression(pairs.where(spread_blocks(len(pairs), MOST_SEARCHED, surprise)))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.parts import by_parts, each
+from reno_ros.parallel import by_chunks, each
 from reno_ros.switched.ladder import moving_mean
 from reno_ros.switched.mixture import Mixture
 from reno_ros.switched.regression import Regression, apply_affine, inverse, solve_ridge
@@ -136,7 +136,7 @@ def _smooth_features(regression: Regression) -> Floats:
         # In single precision the sine is vectorised, and any smooth wave will do.
         return np.hstack([regressors, np.sin(phases, dtype=np.float32)])
 
-    return by_parts(of, count)
+    return by_chunks(of, count)
 
 
 def _are_two_pieces(regression: Regression, ladder: Sequence[Mixture]) -> bool:

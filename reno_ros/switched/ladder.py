@@ -7,7 +7,7 @@ from itertools import chain, combinations
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats
-from reno_ros.parts import each
+from reno_ros.parallel import each
 from reno_ros.switched.mixture import Mixture, MixtureFitter
 from reno_ros.switched.regression import inverse
 

@@ -4,13 +4,13 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Floats
-from reno_ros.parts import by_parts
+from reno_ros.parallel import by_chunks
 from reno_ros.switched.regression import apply_affine
 
 
 def misfits(dynamics: Floats, points: Floats, changes: Floats, tolerance: Floats) -> Floats:
     """Return each step's largest error in tolerances, under the mode that fits it best."""
-    return by_parts(
+    return by_chunks(
         lambda rows: _least(changes[rows], apply_affine(dynamics, points[rows]), tolerance),
         len(points),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from reno_ros.arrays import Ints
 from reno_ros.errors import RenoError
 from reno_ros.logs.reading import Log, read_logs
-from reno_ros.parts import all_cores
+from reno_ros.parallel import all_cores
 from reno_ros.settings import from_keywords
 from reno_ros.signals.channels import Patterns
 from reno_ros.signals.cleaning import clean, moving_steps

@@ -9,7 +9,7 @@ from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
 from reno_ros.logs.reading import read_log
-from reno_ros.parts import all_cores, each, parts
+from reno_ros.parallel import all_cores, chunks, each
 from reno_ros.signals.recording import Recording
 from reno_ros.signals.rotations import wrapped_like
 from reno_ros.signals.steps import RowKind, Steps
@@ -82,7 +82,7 @@ def _states(model: SwitchedModel, kinds: Ints, steps: Steps, modes: Ints, horizo
         ends = model.roll(states[firsts[part]], last_modes[part], inputs, lengths, spans[part])[0]
         predicted[rows[part]] = ends[:, 0]
 
-    each(fill, parts(len(rows)))
+    each(fill, chunks(len(rows)))
     is_answered = is_step | (kinds == RowKind.START)
     last_answered = np.maximum.accumulate(np.where(is_answered, np.arange(len(kinds)), 0))
     predicted[~is_answered] = predicted[last_answered[~is_answered]]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats
-from reno_ros.parts import by_parts, each, parts
+from reno_ros.parallel import by_chunks, chunks, each
 from reno_ros.signals.pairs import Pairs
 from reno_ros.switched.sums import add_to_rows, column_moments, standardised, weighted_gram
 
@@ -68,7 +68,7 @@ class Regression:
             regressors = self.standardiser(pairs.points[rows])
             return np.hstack([regressors.T @ regressors, regressors.T @ pairs.changes[rows]])
 
-        sums = np.sum(each(products, parts(len(pairs))), axis=0)
+        sums = np.sum(each(products, chunks(len(pairs))), axis=0)
         self.gram, cross = np.split(sums, [len(sums)], axis=1)
         self.overall = solve_ridge(self.gram, cross)
 
@@ -87,7 +87,7 @@ class Regression:
     @cached_property
     def residuals(self) -> Floats:
         """What `overall` leaves of the changes."""
-        return by_parts(lambda rows: self.part(rows)[1], len(self.pairs))
+        return by_chunks(lambda rows: self.part(rows)[1], len(self.pairs))
 
     @cached_property
     def change_spread(self) -> Floats:
@@ -102,14 +102,14 @@ class Regression:
             both = self.part(rows)
             return np.array([weighted_gram(*both, own[rows].astype(float)) for own in groups])
 
-        used = [rows for rows in parts(len(self.pairs)) if any(own[rows].any() for own in groups)]
+        used = [rows for rows in chunks(len(self.pairs)) if any(own[rows].any() for own in groups)]
         whole = sum(each(of, used), np.zeros((len(groups), width, width)))
         squares = whole.diagonal(axis1=1, axis2=2)[:, split:]
         return whole[:, :split, :split], whole[:, :split, split:], squares
 
 
 def _mean_and_spread(table: Floats) -> tuple[Floats, Floats]:
-    pieces = [table[rows] for rows in parts(len(table))]
+    pieces = [table[rows] for rows in chunks(len(table))]
     found = np.array(each(lambda piece: column_moments(np.ascontiguousarray(piece)), pieces))
     means, spreads = found[:, 0], found[:, 1]
     shares = np.array([len(piece) for piece in pieces]) / len(table)

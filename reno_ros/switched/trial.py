@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reno_ros.arrays import Floats, Ints
-from reno_ros.parts import each
+from reno_ros.parallel import each
 from reno_ros.switched.dynamics import (
     ONE_LINEAR_MODEL,
     ModeFits,

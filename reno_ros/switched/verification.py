@@ -8,7 +8,7 @@ import numpy as np
 
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
-from reno_ros.parts import all_cores, each, parts
+from reno_ros.parallel import all_cores, chunks, each
 from reno_ros.signals.cleaning import clean, moving_steps
 from reno_ros.solver import checker
 from reno_ros.switched.model import SwitchedModel
@@ -74,7 +74,7 @@ def _check_logs(model: SwitchedModel, logs: Sequence[PathLike], found: Verificat
         return int(checker.missed_samples(x, y, model.active_dynamics, stated.tolerance).sum())
 
     with all_cores(len(pairs)):
-        missed = sum(each(missed_in, parts(len(pairs))))
+        missed = sum(each(missed_in, chunks(len(pairs))))
     allowed = stated.allowed(len(pairs))
     found.data |= {"samples": len(pairs), "left_out": missed, "allowed": allowed}
     outcome = f"{missed} of {len(pairs)} steps lie outside the tolerance, and {allowed} may"

@@ -9,14 +9,14 @@ import torch
 from torch import nn
 
 from reno_ros.errors import RenoError
-from reno_ros.operators.certificate import Certificate
+from reno_ros.operators.certificate import OperatorCertificate
 from reno_ros.operators.consistency import measure_consistency
 from reno_ros.operators.fields import Reals
 from reno_ros.operators.graph import OUTPUT, input_shapes, make_model, require_plain
 from reno_ros.operators.model_file import ModelFile
 from reno_ros.operators.probes import Probes
+from reno_ros.operators.range_check import NO_LIMITS
 from reno_ros.operators.scoring import relative_errors
-from reno_ros.operators.screen import NO_LIMITS
 from reno_ros.operators.signature import Signature
 from reno_ros.operators.surrogate import Surrogate
 from reno_ros.training.dataset import Samples
@@ -44,7 +44,9 @@ def certified(
     `facts` fills in the certificate's other fields.
     """
     graph, probes = traced_graph(network, signature), _probes(network, signature, held_out)
-    certificate = Certificate(**asdict(measure_consistency(graph, signature, probes)), **facts)
+    certificate = OperatorCertificate(
+        **asdict(measure_consistency(graph, signature, probes)), **facts
+    )
     if faults := certificate.faults(signature):
         raise RenoError(f"the certificate does not hold: {'; '.join(faults)}")
     file = ModelFile(graph, signature, certificate, probes)

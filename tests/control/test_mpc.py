@@ -9,12 +9,12 @@ from scipy.optimize import minimize
 from benchmarks.control import tracking
 from benchmarks.control.rig import CHANNELS, RATE, Rig
 from reno_ros import RenoError
-from reno_ros.control import baseline
 from reno_ros.control.goal import Goal
 from reno_ros.control.layout import Layout
-from reno_ros.control.presses import presses
 from reno_ros.control.program import Program
 from reno_ros.control.reference import Reference
+from reno_ros.demo import baseline
+from reno_ros.demo.presses import presses
 from reno_ros.physics import padded_finger
 from reno_ros.physics.pad.table import force_table
 

@@ -14,7 +14,7 @@ from reno_ros import Recording, RenoError, identify
 from reno_ros.control.reference import Reference
 from reno_ros.control.settings import ControlSettings
 from reno_ros.control.supervisor import Phase, Supervisor
-from reno_ros.link.frames import Frame, FrameParser, Kind, encode
+from reno_ros.link.frames import FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.session import BinarySession, Terms
 from reno_ros.link.watchdog import Watchdog
 from reno_ros.signals.alignment import Sample
@@ -43,7 +43,7 @@ class FaultyRig(Rig):
         if self.fault == "stuck":
             sample = sample._replace(state=self._last.state)
         self._last = sample
-        frame = Frame(Kind.STATE, round(self.time * RATE), micros, 0, tuple(sample.state))
+        frame = SerialFrame(Kind.STATE, round(self.time * RATE), micros, 0, tuple(sample.state))
         (state,) = self._session.receive(encode(frame), self.time)
         self.sent = supervisor.step(sample, 1.5 * PERIOD * (self.fault == "slow"))
         if self.sent is None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from wire import VECTORS, damaged
 
-from reno_ros.link.frames import NO_COMMAND, Frame, FrameParser, Kind, encode
+from reno_ros.link.frames import NO_COMMAND, FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.session import BinarySession, Terms
 from reno_ros.link.watchdog import Watchdog
 
@@ -69,7 +69,7 @@ def test_the_documented_vectors(library):
 def test_states_of_every_length_are_encoded_alike(library):
     device, third = Device(library, 1), ctypes.c_float(1 / 3).value
     for count in range(97):
-        expected = Frame(Kind.STATE, count, 0x01020304, NO_COMMAND, (third,) * count)
+        expected = SerialFrame(Kind.STATE, count, 0x01020304, NO_COMMAND, (third,) * count)
         assert device.state(expected.time, expected.values) == encode(expected)
 
 
@@ -81,7 +81,9 @@ def test_both_watchdogs_agree_on_late_damaged_and_bad_commands(library, motors):
         now = (2**32 - 2_000_000 + 5000 * tick) % 2**32
         values = (tick + 1 / 3,) * chance.choice([motors] * 5 + [1])
         answered = now - chance.choice([-5000, 5000, 5000, 10_000, 30_000])
-        wire = encode(Frame(chance.choice([*Kind, Kind.COMMAND]), tick, answered, 15_000, values))
+        wire = encode(
+            SerialFrame(chance.choice([*Kind, Kind.COMMAND]), tick, answered, 15_000, values)
+        )
         wire = damaged(wire, chance) if chance.random() < 0.3 else wire
         device.receive(wire, now)
         for frame in parser.feed(wire):

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from wire import VECTORS, damaged, random_frame
 
 from reno_ros import RenoError
-from reno_ros.link.frames import MAX_VALUES, Frame, FrameParser, Kind, encode
+from reno_ros.link.frames import MAX_VALUES, FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.lines import LineParser, encode_line
 
 frames = st.builds(
-    Frame,
+    SerialFrame,
     st.sampled_from(Kind),
     st.integers(0, 2**16 - 1),
     st.integers(0, 2**32 - 1),
@@ -50,7 +50,7 @@ def test_no_flipped_bit_or_cut_is_accepted(frame, data):
 
 
 def test_the_longest_frame_with_no_zero_in_it():
-    frame = Frame(
+    frame = SerialFrame(
         Kind.STATE, 0x101, 0x1010101, 0x1010101, struct.unpack("<f", b"1234") * MAX_VALUES
     )
     assert FrameParser().feed(encode(frame)) == [frame]
@@ -99,7 +99,7 @@ def test_a_stream_with_no_delimiter_is_one_damaged_frame_in_bounded_memory():
 )
 def test_what_cannot_be_sent_is_refused(values, cause):
     with pytest.raises(RenoError, match=cause):
-        encode(Frame(Kind.COMMAND, 0, 0, 0, values))
+        encode(SerialFrame(Kind.COMMAND, 0, 0, 0, values))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from wire import until
 
 from reno_ros import RenoError
-from reno_ros.link.frames import NO_COMMAND, Frame, FrameParser, Kind, encode
+from reno_ros.link.frames import NO_COMMAND, FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.port import Port
 from reno_ros.link.session import BinarySession, CsvSession, Terms
 from reno_ros.link.terminal import PseudoTerminal
@@ -27,7 +27,7 @@ def connect():
 
 
 def state(number):
-    return encode(Frame(Kind.STATE, number, 5000 * number, NO_COMMAND, (float(number),)))
+    return encode(SerialFrame(Kind.STATE, number, 5000 * number, NO_COMMAND, (float(number),)))
 
 
 def keep_sending(write, states, number):

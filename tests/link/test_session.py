@@ -5,14 +5,14 @@ import pytest
 
 from reno_ros import RenoError
 from reno_ros.link.clock import DeviceClock
-from reno_ros.link.frames import NO_COMMAND, Frame, FrameParser, Kind, encode
+from reno_ros.link.frames import NO_COMMAND, FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.session import BinarySession, CsvSession, Terms
 
 EPOCH = 1.8e9
 
 
 def state(sequence, time, span=NO_COMMAND, values=(1.0,)):
-    return encode(Frame(Kind.STATE, sequence, time, span, values))
+    return encode(SerialFrame(Kind.STATE, sequence, time, span, values))
 
 
 def stamps_of(counts, arrivals):

@@ -19,7 +19,7 @@ from reno_ros.training.pad.lift import FirstTouch, Scaling, Touch
 from reno_ros.training.transforms import FixedMatrices
 
 
-class Stage(NamedTuple):
+class PadStage(NamedTuple):
     """Blocks on one band, and then `touches` new features of the contact."""
 
     modes: int
@@ -30,10 +30,10 @@ class Stage(NamedTuple):
 
 
 STAGES = (
-    Stage(16, 16, 16, 2, 2),
-    Stage(16, 16, 16, 2, 2),
-    Stage(32, 8, 6, 1, 3),
-    Stage(48, 8, 1, 0, 0),
+    PadStage(16, 16, 16, 2, 2),
+    PadStage(16, 16, 16, 2, 2),
+    PadStage(32, 8, 6, 1, 3),
+    PadStage(48, 8, 1, 0, 0),
 )
 # Presses' sizes lie about this far either side of this, in thicknesses.
 _MIDDLE_SIZE, _SIZE_SPREAD = 0.17, 0.1
@@ -44,13 +44,13 @@ _GATE_GAIN = 2.0
 class PadNetwork(nn.Module):
     """Maps (batch, 1, 64, 64) penetrations to (batch, 4, 64, 64) fields."""
 
-    def __init__(self, stages: Sequence[Stage] = STAGES) -> None:
+    def __init__(self, stages: Sequence[PadStage] = STAGES) -> None:
         super().__init__()
         last = stages[-1]
         self.scaling, self.first_touch = Scaling(), FirstTouch(last.modes)
         self.stages, features, previous = nn.ModuleList(), FirstTouch.channels, 0
         for stage in stages:
-            self.stages.append(_Stage(stage, features, previous, last.modes))
+            self.stages.append(_PadBlocks(stage, features, previous, last.modes))
             features, previous = features + stage.touches, stage.width
         self.head = Head(last.modes, last.width)
         self.synthesis = FixedMatrices([synthesis_matrix(AXIS, last.modes, POINTS)] * 2)
@@ -66,8 +66,8 @@ class PadNetwork(nn.Module):
         return self.synthesis(square(self.head(state) * scaled.size))
 
 
-class _Stage(nn.Module):
-    def __init__(self, stage: Stage, features: int, previous: int, feature_modes: int) -> None:
+class _PadBlocks(nn.Module):
+    def __init__(self, stage: PadStage, features: int, previous: int, feature_modes: int) -> None:
         super().__init__()
         self.modes, width = stage.modes, stage.width
         gain = 0.5 if previous else 1.0
@@ -91,7 +91,7 @@ class _Block(nn.Module):
 
     mean_mode: Tensor
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: PadStage) -> None:
         super().__init__()
         modes, width, gates = stage.modes, stage.width, stage.gates
         self.gate, self.value = (

@@ -11,7 +11,7 @@ from reno_ros.operators.signature import Signature
 _LARGE_OFFSET = 10.0
 
 
-def with_gauges(model: onnx.ModelProto, signature: Signature) -> onnx.ModelProto:
+def with_statistics(model: onnx.ModelProto, signature: Signature) -> onnx.ModelProto:
     """Return the graph with a second output, which has a row for each sample.
 
     The row holds the input channels' least values, their greatest values, and their RMS outside

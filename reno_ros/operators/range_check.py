@@ -20,7 +20,7 @@ ANSWER_MARGIN = 0.25
 
 
 @dataclass(frozen=True)
-class Limits(Settings):
+class RangeLimits(Settings):
     """How far a sample may stray from the training data."""
 
     range_margin: float = setting(
@@ -53,24 +53,24 @@ class Limits(Settings):
 
 
 # For scoring, where a sample just outside the training range must still count.
-NO_LIMITS = Limits(range_margin=LARGEST, max_input_loss=LARGEST)
+NO_LIMITS = RangeLimits(range_margin=LARGEST, max_input_loss=LARGEST)
 
 
-class Screen:
-    """Judges samples by their gauges. On so few numbers, plain floats are faster than arrays."""
+class RangeCheck:
+    """Judges samples by their statistics. On so few numbers, plain floats beat arrays."""
 
-    def __init__(self, signature: Signature, limits: Limits) -> None:
+    def __init__(self, signature: Signature, limits: RangeLimits) -> None:
         self._inputs = [(c, *limits.span(c), limits.loss(c)) for c in signature.inputs]
         self._outputs = [(channel, *limits.answer_span(channel)) for channel in signature.outputs]
         self._parameters = [(channel, *limits.span(channel)) for channel in signature.parameters]
 
     def judge(
-        self, gauges: Singles | Floats, parameters: Singles
+        self, statistics: Singles | Floats, parameters: Singles
     ) -> tuple[dict[int, Refusal], Floats]:
-        """Return the refusals, and each sample's input loss. `gauges.py` describes the rows."""
+        """Return the refusals, and each sample's input loss. See `sample_statistics.py`."""
         refusals, losses, count = {}, [], len(self._inputs)
         for index, (row, scalars) in enumerate(
-            zip(gauges.tolist(), parameters.tolist(), strict=True)
+            zip(statistics.tolist(), parameters.tolist(), strict=True)
         ):
             losses.append(max(row[2 * count : 3 * count]))
             if why := self._refusal(row, scalars, count):

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from reno_ros.control.presses import PRESS_SECONDS
+from reno_ros.demo.presses import PRESS_SECONDS
+from reno_ros.demo.results import GRIDS, Answered, DemoRun, Plan
 from reno_ros.files import PathLike, replacing
 from reno_ros.physics import padded_finger
-from reno_ros.reports.demo_run import GRIDS, Answered, DemoRun, Plan
 from reno_ros.reports.page import COLOURS, new_figure, plot_style, write_page
 from reno_ros.reports.signals import INK, shade
 

@@ -15,7 +15,7 @@ from reno_ros.switched.model import SwitchedModel
 SAME_GAIN = 0.2
 
 
-class Succession:
+class ModelGate:
     """`model` is the one to control with. It lags the newest while `is_holding`."""
 
     def __init__(self) -> None:

@@ -11,10 +11,10 @@ from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from reno_interfaces import msg
-from reno_ros.control import presses
 from reno_ros.control.reference import Reference
+from reno_ros.demo import presses
 from reno_ros.errors import RenoError
-from reno_ros.nodes.conductor import PATIENCE, Conductor
+from reno_ros.nodes.launcher import PATIENCE, NodeLauncher
 from reno_ros.nodes.model_message import LATCHED
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.nodes.trajectory_message import trajectory_message
@@ -48,8 +48,8 @@ def micros(message: Any) -> int:
 class FingerRig:
     """`states` holds each sample by its stamp, with the wall time at which it was published."""
 
-    def __init__(self, conductor: Conductor, depth: int = QUEUE_DEPTH) -> None:
-        self._conductor, node = conductor, conductor.node
+    def __init__(self, launcher: NodeLauncher, depth: int = QUEUE_DEPTH) -> None:
+        self._launcher, node = launcher, launcher.node
         self.states: dict[int, tuple[JointState, float]] = {}
         self.model, self.statuses = msg.SwitchedModel(), [DiagnosticStatus(name="starting")]
         self.now = 0.0
@@ -65,30 +65,30 @@ class FingerRig:
 
     def explore(self) -> SwitchedModel:
         """Tap the ball until the identifier has a model of contact, and freeze it."""
-        conductor = self._conductor
-        conductor.until(self._references.get_subscription_count, "the controller")
-        conductor.insist(SetBool, "identifier/freeze", data=False)
+        launcher = self._launcher
+        launcher.until(self._references.get_subscription_count, "the controller")
+        launcher.insist(SetBool, "identifier/freeze", data=False)
         for _ in range(MOST_EXCITATIONS):
-            conductor.insist(Trigger, "controller/excite")
-            conductor.until(lambda: self.statuses[-1].name == "exciting", "the excitation")
+            launcher.insist(Trigger, "controller/excite")
+            launcher.until(lambda: self.statuses[-1].name == "exciting", "the excitation")
             self._send(presses.taps(self.now, _LONGEST_EXCITATION))
-            conductor.until(lambda: self.statuses[-1].name != "exciting", "the excitation's end")
+            launcher.until(lambda: self.statuses[-1].name != "exciting", "the excitation's end")
             self._await_fit()
-            conductor.insist(SetBool, "identifier/freeze", data=True)
-            conductor.until(lambda: self.model.frozen, "the frozen model")
+            launcher.insist(SetBool, "identifier/freeze", data=True)
+            launcher.until(lambda: self.model.frozen, "the frozen model")
             if self._is_model_ready():
                 return SwitchedModel.from_json(self.model.json)
-            conductor.insist(SetBool, "identifier/freeze", data=False)
-        raise RenoError(f"exploring gave no model of contact: see the logs in {conductor.folder}")
+            launcher.insist(SetBool, "identifier/freeze", data=False)
+        raise RenoError(f"exploring gave no model of contact: see the logs in {launcher.folder}")
 
     def catch_up(self) -> None:
         """Read the samples that came while this process was busy, so that `now` is the robot's."""
         began = time.time()
-        self._conductor.until(lambda: next(reversed(self.states.values()))[1] > began, "a sample")
+        self._launcher.until(lambda: next(reversed(self.states.values()))[1] > began, "a sample")
 
     def start_presses(self, depth: float, count: int) -> Reference:
         """Enable the MPC, and send it the presses."""
-        self._conductor.insist(SetBool, "controller/enable", data=True)
+        self._launcher.insist(SetBool, "controller/enable", data=True)
         self.catch_up()
         reference = presses.presses(self.now + LEAD_SECONDS, depth, count)
         self._send(reference)
@@ -97,7 +97,7 @@ class FingerRig:
     def finish(self, reference: Reference) -> list[int]:
         """Wait for a reference's end, and return the stamps of the samples along it."""
         start, end = reference.times[[0, -1]]
-        self._conductor.until(lambda: self.now > end, "the presses", PATIENCE + 10 * (end - start))
+        self._launcher.until(lambda: self.now > end, "the presses", PATIENCE + 10 * (end - start))
         return [stamp for stamp in self.states if start <= stamp * 1e-6 < end]
 
     def table(self, stamps: list[int]) -> np.ndarray:
@@ -107,7 +107,7 @@ class FingerRig:
 
     def _await_fit(self) -> None:
         late = time.monotonic() + _FIT_SECONDS
-        self._conductor.until(lambda: self._is_model_ready() or time.monotonic() > late, "a model")
+        self._launcher.until(lambda: self._is_model_ready() or time.monotonic() > late, "a model")
 
     def _is_model_ready(self) -> bool:
         model = self.model

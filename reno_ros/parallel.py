@@ -1,4 +1,4 @@
-"""Does long work in parts that stay in the cache, and within `all_cores`, on several threads."""
+"""Does long work in chunks that stay in the cache, and within `all_cores`, on several threads."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-PART_ROWS = 8000
+CHUNK_ROWS = 8000
 # More threads than this would mostly wait for the interpreter's lock.
 _MOST_THREADS = 4
 
@@ -26,7 +26,7 @@ def all_cores(rows: int) -> Iterator[None]:
 
     So `OMP_NUM_THREADS` and `threadpool_limits` govern both. No result depends on the number.
     """
-    if rows <= PART_ROWS:
+    if rows <= CHUNK_ROWS:
         yield
         return
     blas = ThreadpoolController().select(user_api="blas")
@@ -45,18 +45,18 @@ def each(compute: Callable[[A], B], items: Iterable[A]) -> list[B]:
     return list((pool.map if pool else map)(compute, items))
 
 
-def parts(rows: int, size: int = PART_ROWS) -> list[slice]:
+def chunks(rows: int, size: int = CHUNK_ROWS) -> list[slice]:
     """Cut rows into slices. No rows make one empty slice."""
     return [slice(first, first + size) for first in range(0, max(rows, 1), size)]
 
 
-def by_parts(compute: Callable[[slice], np.ndarray], rows: int) -> np.ndarray:
+def by_chunks(compute: Callable[[slice], np.ndarray], rows: int) -> np.ndarray:
     """Return the array of which `compute` gives any slice of rows."""
-    if rows <= PART_ROWS:
+    if rows <= CHUNK_ROWS:
         return compute(slice(rows))
-    first, *others = parts(rows)
+    first, *others = chunks(rows)
     head = compute(first)
     whole = np.empty((rows, *head.shape[1:]), head.dtype)
     whole[first] = head
-    each(lambda part: np.copyto(whole[part], compute(part)), others)
+    each(lambda rows: np.copyto(whole[rows], compute(rows)), others)
     return whole

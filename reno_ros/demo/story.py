@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from reno_interfaces import msg, srv
-from reno_ros.control import baseline
 from reno_ros.control.planner import PressPlanner
-from reno_ros.control.presses import PRESS_SECONDS
-from reno_ros.nodes.conductor import PATIENCE, Conductor
-from reno_ros.nodes.finger_rig import FingerRig, micros, shipped_config
+from reno_ros.demo import baseline
+from reno_ros.demo.finger_rig import FingerRig, micros, shipped_config
+from reno_ros.demo.presses import PRESS_SECONDS
+from reno_ros.demo.results import QUERIES, Answered, DemoRun, Plan, Pressing
+from reno_ros.nodes.launcher import PATIENCE, NodeLauncher
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.nodes.surrogate_client import SurrogateClient
 from reno_ros.physics.padded_finger import BALL_RADIUS, PAD
-from reno_ros.reports.demo_run import QUERIES, Answered, DemoRun, Plan, Pressing
 from reno_ros.signals.recording import Recording
 from reno_ros.switched.model import SwitchedModel
 
@@ -37,15 +37,15 @@ Table = list[tuple[str, str]]
 class Story:
     """Starts the nodes, and collects each sample's true contact and its answer, by stamp."""
 
-    def __init__(self, conductor: Conductor, port: str, seed: int) -> None:
-        self._conductor, self._rig, node = conductor, FingerRig(conductor), conductor.node
+    def __init__(self, launcher: NodeLauncher, port: str, seed: int) -> None:
+        self._launcher, self._rig, node = launcher, FingerRig(launcher), launcher.node
         self._truths: dict[int, int] = {}
         self._answers: dict[int, tuple[msg.Mode, float]] = {}
         self._chapter, self._plan = "Starting the nodes", ""
         node.create_subscription(msg.Mode, "sim_robot/true_mode", self._on_truth, QUEUE_DEPTH)
         node.create_subscription(msg.Mode, "identifier/mode", self._on_answer, QUEUE_DEPTH)
         nodes: dict[str, dict[str, Any]] = {
-            "identifier": {"model_folder": str(conductor.folder)},
+            "identifier": {"model_folder": str(launcher.folder)},
             "controller": {},
             "surrogate": {"models": ["pad"]},
             "sim_robot": {"seed": seed, "drive": "topics"},
@@ -54,12 +54,12 @@ class Story:
             nodes["serial_bridge"] = {"port": port}
             nodes["sim_robot"] |= {"drive": "serial", "port": port}
         for name, own in nodes.items():
-            conductor.start(name, **own, **_LOCKSTEP.get(name, {}))
+            launcher.start(name, **own, **_LOCKSTEP.get(name, {}))
 
     def tell(self, count: int) -> DemoRun:
         """Run it all, with `count` presses on each model."""
-        conductor, rig = self._conductor, self._rig
-        conductor.until(lambda: self._answers, "the identifier")
+        launcher, rig = self._launcher, self._rig
+        launcher.until(lambda: self._answers, "the identifier")
         self._chapter = "Exploring, with no model"
         model = rig.explore()
         explored = list(rig.states)
@@ -93,7 +93,7 @@ class Story:
 
     def _planned(self) -> Plan:
         """Choose the depth through the surrogate node, and ask for that press on every grid."""
-        client = SurrogateClient(self._conductor.node, "pad")
+        client = SurrogateClient(self._launcher.node, "pad")
         client.describe(PATIENCE)
         press = PressPlanner(PAD, client).depth_for(PAD.ball(BALL_RADIUS), WANTED_FORCE)
         plan = Plan(press, WANTED_FORCE, {}, [])
@@ -128,15 +128,15 @@ class Story:
         )
 
     def _use_one_linear_model(self, model: SwitchedModel, stamps: list[int]) -> None:
-        conductor, rig = self._conductor, self._rig
+        launcher, rig = self._launcher, self._rig
         states, inputs = np.split(rig.table(stamps), [4], axis=1)
         names = model.channels.state, model.channels.input
         recording = Recording.from_arrays(np.array(stamps) * 1e-6, states, inputs, *names)
-        conductor.reconfigure("controller", **baseline.TUNING)
-        baseline.single_linear(recording).save(conductor.folder / "single-linear.json")
-        conductor.insist(srv.ModelFile, "identifier/load", path="single-linear.json")
-        conductor.until(lambda: len(rig.model.modes) == 1, "the linear model")
-        conductor.spin(0.2)
+        launcher.reconfigure("controller", **baseline.TUNING)
+        baseline.single_linear(recording).save(launcher.folder / "single-linear.json")
+        launcher.insist(srv.ModelFile, "identifier/load", path="single-linear.json")
+        launcher.until(lambda: len(rig.model.modes) == 1, "the linear model")
+        launcher.spin(0.2)
 
     def _on_truth(self, truth: msg.Mode) -> None:
         self._truths[micros(truth)] = truth.contact
@@ -149,7 +149,7 @@ def run_demo(
     folder: Path, seconds: float, seed: int, serial: bool, show: Callable[[Table], None]
 ) -> DemoRun:
     """Run the story on localhost and in a spare domain, pressing for `seconds` in all."""
-    with tempfile.TemporaryDirectory() as ports, Conductor(folder, shipped_config()) as conductor:
-        story = Story(conductor, f"{ports}/finger" if serial else "", seed)
-        conductor.refresh = lambda: show(story.table())
+    with tempfile.TemporaryDirectory() as ports, NodeLauncher(folder, shipped_config()) as launcher:
+        story = Story(launcher, f"{ports}/finger" if serial else "", seed)
+        launcher.refresh = lambda: show(story.table())
         return story.tell(max(1, round(seconds / 2 / PRESS_SECONDS)))

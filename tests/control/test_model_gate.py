@@ -6,8 +6,8 @@ import pytest
 from benchmarks.control.rig import Rig
 from benchmarks.control.tracking import identified, score
 from reno_ros import RenoError, identify
-from reno_ros.control import presses
 from reno_ros.control.supervisor import Phase
+from reno_ros.demo import presses
 
 
 @pytest.fixture(scope="module")

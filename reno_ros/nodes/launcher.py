@@ -29,7 +29,7 @@ _STOP_SECONDS = 10.0
 T = TypeVar("T")
 
 
-class Conductor:
+class NodeLauncher:
     """Use it in a `with` block. The nodes' logs go to `folder`. `refresh` is called as it spins."""
 
     def __init__(self, folder: Path, config: Path) -> None:
@@ -43,7 +43,7 @@ class Conductor:
         self._clients: dict[str, Any] = {}
         self._refreshed = 0.0
 
-    def __enter__(self) -> "Conductor":
+    def __enter__(self) -> "NodeLauncher":
         return self
 
     def __exit__(self, *error: object) -> None:

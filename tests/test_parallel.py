@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reno_ros.parts import PART_ROWS, all_cores, by_parts, each
+from reno_ros.parallel import CHUNK_ROWS, all_cores, by_chunks, each
 from reno_ros.switched.misfits import misfits
 from reno_ros.switched.regression import Standardiser
 
 ROWS = st.integers(0, 3).flatmap(
-    lambda n: st.integers(max(n * PART_ROWS - 1, 0), n * PART_ROWS + 1)
+    lambda n: st.integers(max(n * CHUNK_ROWS - 1, 0), n * CHUNK_ROWS + 1)
 )
 
 
@@ -16,7 +16,7 @@ ROWS = st.integers(0, 3).flatmap(
 def test_parts_join_up_whatever_the_number_of_rows(rows):
     table = np.arange(2.0 * rows).reshape(rows, 2)
     with all_cores(rows):
-        np.testing.assert_array_equal(by_parts(lambda part: -table[part], rows), -table)
+        np.testing.assert_array_equal(by_chunks(lambda part: -table[part], rows), -table)
 
 
 def test_shared_work_may_share_out_more_and_its_errors_reach_the_caller():

@@ -8,8 +8,8 @@ from scipy.fft import dctn, idctn
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.control.planner import Press
-from reno_ros.control.presses import tracking_error
 from reno_ros.control.reference import Reference
+from reno_ros.demo.presses import tracking_error
 from reno_ros.physics import padded_finger
 from reno_ros.switched.model import SwitchedModel
 from reno_ros.switched.scoring import balanced_accuracy

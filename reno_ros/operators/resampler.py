@@ -18,7 +18,7 @@ MAX_AXIS_POINTS = 1 << 20
 MAX_SAMPLE_VALUES = 1 << 24
 
 
-class Route:
+class Resampler:
     """Carries inputs from the grid `source` to the graph, and its answers to the grid `target`."""
 
     def __init__(
@@ -48,10 +48,10 @@ class Route:
         self._deviations = np.array([channel.deviation for channel in signature.outputs])
 
     def to_own_grid(self, inputs: Singles) -> tuple[Singles, Floats | None]:
-        """Resample inputs. Also return their gauges, unless the graph will see them as they are."""
+        """Resample inputs. Also return their statistics, unless the graph sees them unchanged."""
         if self._own_source:
             return inputs, None
-        # A sample that is not finite spoils only itself, and its gauges show it.
+        # A sample that is not finite spoils only itself, and its statistics show it.
         with np.errstate(all="ignore"):
             doubles, flat = inputs.astype(float), inputs.reshape(*inputs.shape[:2], -1)
             coefficients = self._given.analyse(doubles)
