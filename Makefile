@@ -52,7 +52,7 @@ clean:
 		|| { cat .venv/interfaces.log >&2; exit 1; }
 	@touch $@
 
-.venv/.kernels: $(wildcard reno_ros/signals/*.py reno_ros/solver/*.py reno_ros/switched/*.py) | .venv/.package
+.venv/.kernels: $(wildcard reno_ros/signals/*.py reno_ros/solver/*.py reno_ros/switched/*.py reno_ros/switched/*/*.py) | .venv/.package
 	@echo "Compiling the numba kernels." >&2
 	@.venv/bin/python -m reno_ros.switched.warm_up
 	@touch $@

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from reno_ros.operators.surrogate import Surrogate
     from reno_ros.signals.recording import Recording
     from reno_ros.solver.api import solve
-    from reno_ros.switched.model import SwitchedModel
+    from reno_ros.switched.model.switched_model import SwitchedModel
     from reno_ros.switched.offline import identify
-    from reno_ros.switched.online import OnlineIdentifier
+    from reno_ros.switched.online.identifier import OnlineIdentifier
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,10 +28,10 @@ __all__ = [
 
 # Imported on first use, so that a surrogate's user never loads numba, nor `reno --help` anything.
 _HOMES = {
-    "OnlineIdentifier": "switched.online",
+    "OnlineIdentifier": "switched.online.identifier",
     "Recording": "signals.recording",
     "Surrogate": "operators.surrogate",
-    "SwitchedModel": "switched.model",
+    "SwitchedModel": "switched.model.switched_model",
     "identify": "switched.offline",
     "read_log": "logs.reading",
     "solve": "solver.api",

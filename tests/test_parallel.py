@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reno_ros.parallel import CHUNK_ROWS, all_cores, by_chunks, each
-from reno_ros.switched.misfits import misfits
+from reno_ros.switched.model.misfits import misfits
 from reno_ros.switched.regression import Standardiser
 
 ROWS = st.integers(0, 3).flatmap(

@@ -1,6 +1,7 @@
 """The labelled recordings, each split into a part to fit and a later part to score."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +15,19 @@ JOINTS = "/joint_states/*/position,/joint_states/*/velocity", "/joint_states/*/e
 FRANKA = "q[0-6],dq[0-6]", "tau_J[0-6]"
 CUBE_HALF_SIDE = 0.0524
 CUBE_CONTACT_HEIGHT = 0.003 - 0.0019
+GO1_TROTS = 45.1, 64.2
 UNKNOWN = -1
 
 
 @dataclass
 class Dataset:
-    """`test` holds (recording, labels) pairs. A row with the label -1 is not scored."""
+    """`test` holds (recording, labels) pairs. A row with the label -1 is not scored.
+
+    `train_labels` has those of `train`, for the methods that are taught.
+    """
 
     train: list[Recording]
+    train_labels: list[np.ndarray]
     test: list[tuple[Recording, np.ndarray]]
 
     @property
@@ -31,7 +37,9 @@ class Dataset:
 
 def split(recording, labels, share):
     cut = int(len(recording) * share)
-    return Dataset([recording[:cut]], [(recording[cut:], labels[cut:].astype(int))])
+    return Dataset(
+        [recording[:cut]], [labels[:cut].astype(int)], [(recording[cut:], labels[cut:].astype(int))]
+    )
 
 
 def column(path, name):
@@ -78,13 +86,39 @@ def cube(folder):
 
     paths = sorted(folder.glob("toss_*.csv"))
     tosses = [read_log(path, "z,v[xyz],w[xyz]") for path in paths]
-    return Dataset(tosses[:60], [(tosses[i], labels(paths[i])) for i in range(60, len(paths))])
+    truth = [labels(path) for path in paths]
+    return Dataset(tosses[:60], truth[:60], list(zip(tosses[60:], truth[60:], strict=True)))
 
 
 def emps(folder):
     train, test = (read_log(folder / f, "qm", "force") for f in ("train.csv", "test_pulses.csv"))
-    moves = np.diff(test.states[:, 0], prepend=test.states[0, 0])
-    return Dataset([train], [(test, np.where(moves == 0, UNKNOWN, moves > 0))])
+
+    def directions(recording):
+        moves = np.diff(recording.states[:, 0], prepend=recording.states[0, 0])
+        return np.where(moves == 0, UNKNOWN, moves > 0)
+
+    return Dataset([train], [directions(train)], [(test, directions(test))])
+
+
+def peeling(path):
+    return split(read_log(path, "?_position,force_?"), column(path, "contact"), 0.6)
+
+
+def go1_leg(path, leg, extra=""):
+    """One leg's positions while it trots, alone or with their differences or the body's gyro."""
+    gyro = "/imu/angular_velocity/?" if extra == "gyro" else ()
+    whole = read_log(path, f"/joint_states/{leg}_*/position", gyro)
+    if extra == "velocities":
+        rates = np.diff(whole.states, axis=0, prepend=whole.states[:1]) / np.median(
+            np.diff(whole.times)
+        )
+        names = [
+            *whole.channels.state,
+            *(n.replace("position", "velocity") for n in whole.channels.state),
+        ]
+        whole = Recording.from_arrays(whole.times, np.hstack([whole.states, rates]), None, names)
+    rows = slice(*np.searchsorted(whole.times, GO1_TROTS))
+    return split(whole[rows], column(path, f"contact_{leg}_foot")[rows], 0.6)
 
 
 def all_datasets(folder: Path):
@@ -102,6 +136,11 @@ def all_datasets(folder: Path):
         sets[f"gait markers {foot}"] = lambda foot=foot: gait_markers(folder / "gait_imu", foot)
     sets["cube"] = lambda: cube(folder / "cube_toss")
     sets["emps"] = lambda: emps(folder / "emps")
+    sets["peeling"] = lambda: peeling(folder / "peeling" / "peeling.csv")
+    for extra in ("", "velocities", "gyro"):
+        for leg in ("FR", "FL", "RR", "RL"):
+            name = f"go1 {leg} with {extra}" if extra else f"go1 {leg}"
+            sets[name] = partial(go1_leg, folder / "go1_trot" / "trot.csv", leg, extra)
     return sets
 
 

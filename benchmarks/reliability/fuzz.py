@@ -27,7 +27,8 @@ from reno_ros.link.frames import FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.lines import LineParser
 from reno_ros.operators.model_file import ModelFile, model_path, sealed
 from reno_ros.signals.channels import Channels, split_patterns, topics_of
-from reno_ros.switched.model_file import _checksum, model_json, parse_model
+from reno_ros.switched.model.file import _checksum, model_json
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 MEMORY_BYTES, SECONDS_AN_INPUT = 4 << 30, 5
 STORED_MODEL = Path(__file__).parents[2] / "tests/switched/cart_version_1.json"
@@ -74,9 +75,9 @@ def switched_models(folder: Path) -> Target:
             # A fresh checksum lets the change reach the checks behind it.
             content = mutated_json(random, json.loads(text))
             changed = json.dumps(content | {"sha256": _checksum(content)})
-        model = parse_model(changed)
+        model = SwitchedModel.from_json(changed)
         model.summary()
-        parse_model(model_json(model))
+        SwitchedModel.from_json(model_json(model))
 
     return attempt
 

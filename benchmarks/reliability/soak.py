@@ -25,7 +25,7 @@ from reno_interfaces.srv import ModelFile
 from reno_ros import SwitchedModel
 from reno_ros.nodes.launcher import NodeLauncher
 from reno_ros.operators.model_file import model_path
-from reno_ros.switched.online import HANG_SECONDS
+from reno_ros.switched.online.identifier import HANG_SECONDS
 
 CONFIG = Path(__file__).parents[2] / "config/reno.yaml"
 CALM_SECONDS = 10

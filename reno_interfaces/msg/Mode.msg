@@ -9,19 +9,19 @@ std_msgs/Header header
 int32 mode
 int32 contact
 
-# True when the sample is fresh and some mode explains it. Act on nothing else.
+# True when the sample is fresh and the model describes the robot there. Act on nothing else.
 bool valid
 
 # Why the answer is, or is not, valid.
 uint8 OK=0
 uint8 NO_MODEL=1     # Too little data so far.
 uint8 NO_HISTORY=2   # The first sample, or the first after a gap or a jump back in time.
-uint8 UNEXPLAINED=3  # The step lies outside every mode's tolerance.
+uint8 UNEXPLAINED=3  # The step lies outside every mode's tolerance, or recent errors are biased.
 uint8 STALE=4        # The sample is older than the one before it, or took over max_age to arrive.
 uint8 BAD_SAMPLE=5   # A chosen channel is missing, NaN or infinite, or all jumped to exactly zero.
 uint8 status
 
-# The filter's probability of the contact state, from 0 to 1.
+# The probability that the contact state is right, from 0 to 1.
 float64 probability
 
 # The revision of the model that answered. 0 before there is a model.

@@ -14,13 +14,26 @@ string[] input_names
 # The length of one step, in seconds.
 float64 dt
 
+# The seconds from an input to its effect. Where it is not 0, the state ends with the inputs that
+# are on their way: "delayed(NAME, 1)" is the one that was applied a step ago, and so on.
+float64 input_delay
+
 # Mode.mode is an index into this list.
 AffineMode[] modes
+
+# From 0 to 1: how much the stream looks like that of a robot that makes contact. 1 with labels.
+float64 contact_evidence
+
+# Empty unless no contact was found, or only weakly. Then it says so, and what would help.
+string contact_doubt
 
 # A mode explains a step when it predicts every state channel within this much, in the
 # channel's own unit. tolerance_revision is the revision that fixed it and the budget.
 float64[] tolerance
 uint32 tolerance_revision
+
+# How many times wider the tolerance is than the narrowest that it has been.
+float64 tolerance_widening
 
 # The share of samples that a "yes" may leave out, from 0 to 1.
 float64 outlier_budget
@@ -34,7 +47,8 @@ string verdict
 uint32 samples
 uint32 samples_left_out
 
-# True when the verdict is YES, the inputs were excited and held-out rollouts stayed bounded.
+# True when the verdict is YES, held-out rollouts are bounded and clearly beat holding the last
+# value, the input gains are real, and the tolerance has not widened over 10 times.
 bool fit_for_control
 
 # Why it is not, in words.
@@ -46,5 +60,5 @@ string[] unexcited
 # True while the model is not being updated.
 bool frozen
 
-# The whole model, with its filter and guard, as the JSON of a model file.
+# The whole model, with its detector and guard, as the JSON of a model file.
 string json

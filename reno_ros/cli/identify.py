@@ -3,9 +3,9 @@
 import argparse
 from dataclasses import asdict
 
-from reno_ros.cli.loading import loading
+from reno_ros.cli.loading import loading_identifier
 from reno_ros.cli.progress import stages
-from reno_ros.cli.verb import Outcome, add_settings, read_settings
+from reno_ros.cli.verb import LABELS_HELP, Outcome, add_settings, read_settings
 from reno_ros.files import refuse_overwrite
 from reno_ros.switched.settings import IdentifySettings
 
@@ -16,6 +16,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     channels = "channels: comma-separated names or globs."
     parser.add_argument("--state", metavar="CHANNELS", required=True, help=f"The state {channels}")
     parser.add_argument("--input", metavar="CHANNELS", default="", help=f"The input {channels}")
+    parser.add_argument(
+        "--labels", metavar="CHANNEL", default="", help=f"Teach the detector. {LABELS_HELP}"
+    )
     parser.add_argument("--out", metavar="MODEL.json", required=True, help="The model to write.")
     parser.add_argument("--report", metavar="FILE.html", help="Also write a report.")
     add_settings(parser, IdentifySettings)
@@ -32,8 +35,10 @@ def run(arguments: argparse.Namespace) -> Outcome:
         refuse_overwrite(arguments.report, arguments.out, *files)
     with stages() as stage:
         stage("Reading")
-        with loading("reno_ros.switched.offline"):
-            recordings = read_logs(arguments.logs, arguments.state, arguments.input)
+        with loading_identifier():
+            recordings = read_logs(
+                arguments.logs, arguments.state, arguments.input, arguments.labels
+            )
         from reno_ros.switched.offline import run_identification
 
         found = run_identification(recordings, settings, stage)
@@ -50,11 +55,14 @@ def run(arguments: argparse.Namespace) -> Outcome:
         "state": model.state_names,
         "input": model.input_names,
         "dt": model.dt,
-        "modes": len(model.modes),
+        "modes": len(model.distinct_modes),
         "contact_states": len(model.contact_states),
         "contacts": model.contacts,
         **{key: value for key, value in asdict(model.certificate).items() if key != "refutation"},
         **asdict(model.quality),
+        "delay": model.delay,
+        "contact_evidence": asdict(model.evidence),
+        "contact_doubt": model.contact_doubt,
         "fit_for_control": model.fit_for_control,
         "unfit_reasons": model.unfit_reasons,
         "dropped": found.dropped,

@@ -7,16 +7,16 @@ from importlib import import_module
 
 
 @contextmanager
-def loading(module: str) -> Iterator[None]:
-    """Import a module on another thread during the block, and make numba ready to run."""
+def loading_identifier() -> Iterator[None]:
+    """Import the identifier on another thread during the block, and make numba ready to run."""
     with ThreadPoolExecutor(1) as pool:
-        loaded = pool.submit(_load, module)
+        loaded = pool.submit(_load)
         yield
         loaded.result()
 
 
-def _load(module: str) -> None:
-    import_module(module)
+def _load() -> None:
+    import_module("reno_ros.switched.offline")
     import numpy as np
 
     from reno_ros.switched.sums import column_moments

@@ -2,7 +2,7 @@
 
 import argparse
 
-from reno_ros.cli.verb import Outcome
+from reno_ros.cli.verb import LABELS_HELP, Outcome
 from reno_ros.files import refuse_overwrite
 
 
@@ -18,6 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=1,
         help="Predict from K rows earlier (default 1).",
     )
+    parser.add_argument(
+        "--labels", metavar="CHANNEL", default="", help=f"Score the answers. {LABELS_HELP}"
+    )
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -26,17 +29,21 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
     from reno_ros.logs.reading import log_file
     from reno_ros.logs.writing import write_table
-    from reno_ros.switched.model import SwitchedModel
+    from reno_ros.switched.model.prediction import recording_for
+    from reno_ros.switched.model.switched_model import SwitchedModel
+    from reno_ros.switched.scoring import mean_recall, renamed, timing_faults
 
     refuse_overwrite(arguments.out, arguments.model, log_file(arguments.log))
     model = SwitchedModel.load(arguments.model)
-    found = model.predict(arguments.log, arguments.horizon)
+    recording = recording_for(model, arguments.log, arguments.labels)
+    found = model.predict(recording, arguments.horizon)
     columns: list[tuple[str, np.ndarray]] = [
         ("time", found.times),
         ("mode", np.ma.masked_less(found.modes, 0)),
         ("contact", np.ma.masked_less(found.contacts, 0)),
         ("valid", found.valid.astype(np.int8)),
-        *zip(model.state_names, found.states.T, strict=True),
+        *zip(model.predicted_names, found.states.T, strict=True),
+        ("probability", np.ma.masked_array(found.probabilities, found.contacts < 0)),
     ]
     write_table(arguments.out, columns)
     rows, valid = len(found.times), int(found.valid.sum())
@@ -44,7 +51,23 @@ def run(arguments: argparse.Namespace) -> Outcome:
     lines = [
         f"{valid} of {rows} rows have a valid answer.",
         *(f"Contact state {model.contact_label(c)}: {count} rows" for c, count in counts.items()),
-        f"Wrote {arguments.out}",
     ]
     data = {"out": arguments.out, "rows": rows, "valid": valid, "rows_by_contact": counts}
-    return Outcome(data, "\n".join(lines))
+    if recording.labels is not None:
+        # Taught states have the labels' own numbers. Any others are matched to them.
+        contacts = (
+            found.contacts
+            if model.evidence.source == "labels"
+            else renamed(recording.labels, found.contacts)
+        )
+        score = mean_recall(recording.labels, contacts)
+        delay, false = timing_faults(
+            recording.labels, contacts, float(np.median(np.diff(found.times)))
+        )
+        data |= {"score": score, "delay": delay, "false_switches_a_minute": false}
+        late = f"a median of {1e3 * delay:.3g} ms late" if delay == delay else "never found"
+        lines += [
+            f"Against the labels, the balanced accuracy is {score:.3f}.",
+            f"Switches are {late}, and there are {false:.3g} false ones a minute.",
+        ]
+    return Outcome(data, "\n".join([*lines, f"Wrote {arguments.out}"]))

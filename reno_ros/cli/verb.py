@@ -10,6 +10,11 @@ from typing import Any
 
 from reno_ros.settings import Declaration, S, Settings, declarations
 
+LABELS_HELP = (
+    "The channel holds contact states as whole numbers, of which a negative or empty one is "
+    "unknown. 'CHANNEL>5' makes them from a force."
+)
+
 
 @dataclass(frozen=True)
 class Outcome:

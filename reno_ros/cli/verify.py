@@ -34,14 +34,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
         return Outcome(*verify_operator(arguments.model))
 
     from reno_ros.solver import checker
-    from reno_ros.switched.model_file import build_model, read_json
-    from reno_ros.switched.verification import verify_model
+    from reno_ros.switched.certification.verification import verify_model
+    from reno_ros.switched.model.file import build_model, read_json
+    from reno_ros.switched.model.switched_model import SwitchedModel
 
     content = read_json(path)
     if isinstance(content, dict) and content.get("format") == checker.FORMAT:
         claim = checker.verify(content, *_samples(arguments.logs))
         return Outcome({"holds": True, "verdict": content["verdict"], "claim": claim}, claim)
-    found = verify_model(build_model(content, str(path)), arguments.logs)
+    found = verify_model(build_model(SwitchedModel, content, str(path)), arguments.logs)
     return Outcome(found.data, "\n".join(found.lines), found.failure)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from reno_ros.errors import RenoError
 from reno_ros.signals.channels import Channels
-from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 
 class Layout:

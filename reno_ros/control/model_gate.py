@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from reno_ros.arrays import Floats
-from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 # Of an input's effect. Refits to excited data move it by less.
 SAME_GAIN = 0.2
@@ -57,10 +57,10 @@ def _has_doubtful_gains(model: SwitchedModel, anchor: SwitchedModel) -> bool:
     """A model with any other fault is not in doubt: it is unfit, and must stop the controller."""
     if not replace(model, quality=replace(model.quality, inputs_excited=True)).fit_for_control:
         return False
-    if not model.quality.inputs_excited or model.matrices.shape[1:] != anchor.matrices.shape[1:]:
+    if not model.quality.inputs_excited or model.core.shape[1:] != anchor.core.shape[1:]:
         return True
     new, known = (
-        each.matrices[each.active, :, len(each.state_names) : -1]
+        each.core[each.active, :, len(each.predicted_names) : -1]
         / anchor.certificate.tolerance[:, None]
         for each in (model, anchor)
     )

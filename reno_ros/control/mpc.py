@@ -10,7 +10,7 @@ from reno_ros.control.predictor import Predictor
 from reno_ros.control.program import Program
 from reno_ros.errors import RenoError
 from reno_ros.settings import Settings, setting
-from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 # The most inputs × horizon. The program is dense, so its cost grows as the cube of this.
 MAX_VARIABLES = 400

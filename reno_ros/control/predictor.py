@@ -3,8 +3,8 @@
 import numpy as np
 
 from reno_ros.arrays import Floats, Ints
-from reno_ros.switched.model import SwitchedModel
-from reno_ros.switched.rollout import UNKNOWN_MODE, roll
+from reno_ros.switched.model.rollout import UNKNOWN_MODE, roll
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 
 class Predictor:

@@ -43,7 +43,10 @@ class ControlSettings(MpcSettings):
     state_min: tuple[float, ...] = setting((), "The least value, for each entry of limited.")
     state_max: tuple[float, ...] = setting((), "The greatest value, for each entry of limited.")
     delay_steps: int = setting(
-        1, "The samples from a state to the one from which its command acts.", low=0, high=20
+        1,
+        "The samples from a state to the one from which its command acts. A model's longer delay overrules it.",
+        low=0,
+        high=20,
     )
     state_timeout: float = setting(
         0.1, "Fall back after this many seconds with no fresh state.", low=1e-3, high=60

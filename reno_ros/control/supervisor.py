@@ -20,12 +20,13 @@ from reno_ros.control.settings import ControlSettings
 from reno_ros.errors import RenoError
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels
-from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 # A sample that is this many deadlines old has a successor waiting, and gets no command.
 _SUPERSEDED = 2.0
 # A model serves a stream whose period is within this share of its own.
 _SAME_PERIOD = 0.2
+_COMMANDS_KEPT = 256
 
 
 class Phase(Enum):
@@ -64,8 +65,8 @@ class Supervisor:
         self._goal: Goal | None = None
         self._held: Floats | None = None
         self._missed = 0
-        steps = settings.delay_steps + 1
-        self._sent = deque([self._behaviours.constant] * steps, maxlen=steps)
+        self._sent = deque([self._behaviours.constant] * _COMMANDS_KEPT, maxlen=_COMMANDS_KEPT)
+        self._delay = settings.delay_steps
 
     @property
     def deadline(self) -> float:
@@ -83,7 +84,9 @@ class Supervisor:
         try:
             model, columns = self._usable_model()
             if columns == self._columns:
-                self._mpc.use(model, self.history.state[columns], self._sent[-1])
+                self._mpc.use(
+                    self._allowing_for_delay(model), self.history.state[columns], self._sent[-1]
+                )
             else:
                 self._start_mpc()
             self.counts["models taken"] += 1
@@ -136,7 +139,8 @@ class Supervisor:
             self._fall_back("the state's time went back")
         reported = np.array(sample.applied)
         is_reported = reported.size and np.isfinite(reported).all()
-        self._observe(reported if is_reported else self._sent[0])
+        is_acting = is_reported and self._delay == self.settings.delay_steps
+        self._observe(reported if is_acting else self._sent[-1 - self._delay])
         if self.phase is Phase.IDLE and is_reported:
             self._sent.append(np.clip(reported, self._limits.input_min, self._limits.input_max))
         if age > min(self.settings.state_timeout, _SUPERSEDED * self.deadline):
@@ -187,9 +191,10 @@ class Supervisor:
         return self._behaviours.safe(state[motors] - self._held, velocities)
 
     def _planned(self, goal: Goal) -> Floats:
-        steps = self.settings.delay_steps + 1 + np.arange(self.settings.horizon)
+        steps = self._delay + 1 + np.arange(self.settings.horizon)
         targets = goal.at(self.history.time + self._mpc.model.dt * steps)[:, self._columns]
-        state, pending = self.history.state[self._columns], np.array(self._sent)[1:]
+        state = self.history.state[self._columns]
+        pending = np.array([self._sent[k] for k in range(-1 - self._delay, 0)])[1:]
         return self._mpc.solve(state, self._sent[-1], pending, targets)
 
     def _limited(self, wanted: Floats) -> Floats:
@@ -203,15 +208,23 @@ class Supervisor:
             raise RenoError("there is no model")
         if reasons := model.unfit_reasons:
             raise RenoError(f"the model is not fit for control: {'; '.join(reasons)}")
-        return model, self.layout.columns(model)
+        if model.sampling.delay > _COMMANDS_KEPT - 2:
+            raise RenoError(f"the model's inputs act {model.sampling.delay:.0f} steps late")
+        return model, self.layout.columns(model.undelayed)
 
     def _start_mpc(self) -> None:
         (model, columns), settings = self._usable_model(), self.settings
+        model = self._allowing_for_delay(model)
         limits, weights = (
             settings.limits(model.state_names),
             settings.state_weights(model.state_names),
         )
         self._mpc, self._columns = SwitchedMpc(model, limits, weights, settings), columns
+
+    def _allowing_for_delay(self, model: SwitchedModel) -> SwitchedModel:
+        """The plan starts after the commands that are on their way, so its model has no delay."""
+        self._delay = max(self.settings.delay_steps, math.floor(model.sampling.delay))
+        return model.undelayed
 
     def _begin(self, phase: Phase) -> None:
         self.phase, self.reason, self.is_fault = phase, "it was asked to", False

@@ -6,7 +6,7 @@ import numpy as np
 
 from reno_ros.physics import padded_finger
 from reno_ros.signals.recording import Recording
-from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.offline import identify
 
 # The best tuning known for it. `benchmarks/control/tracking.py` scores it beside a fresh search.
@@ -36,4 +36,4 @@ def single_linear(
     roots = np.where(touching[:-1] | touching[1:], contact_weight**0.5, 1.0)[:, None]
     points = np.c_[states, recording.inputs, np.ones(len(states))][:-1]
     matrix = np.linalg.lstsq(roots * points, roots * states[1:], rcond=None)[0].T
-    return replace(plain, matrices=matrix[None])
+    return replace(plain.undelayed, core=matrix[None])

@@ -18,7 +18,7 @@ from reno_ros.nodes.launcher import PATIENCE, NodeLauncher
 from reno_ros.nodes.model_message import LATCHED
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.nodes.trajectory_message import trajectory_message
-from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 # A reference starts this many seconds ahead, which leaves time to send it and to get there.
 LEAD_SECONDS = 0.5

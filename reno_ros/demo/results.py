@@ -11,7 +11,7 @@ from reno_ros.control.planner import Press
 from reno_ros.control.reference import Reference
 from reno_ros.demo.presses import tracking_error
 from reno_ros.physics import padded_finger
-from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.scoring import balanced_accuracy
 
 # The sizes of each query's input and output. The outputs' are odd multiples of the first, so they

@@ -19,7 +19,7 @@ from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.nodes.surrogate_client import SurrogateClient
 from reno_ros.physics.padded_finger import BALL_RADIUS, PAD
 from reno_ros.signals.recording import Recording
-from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 WANTED_FORCE = 2.0
 # The simulator waits for the controller, so that a busy machine slows the story but does not

@@ -7,9 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
+from reno_ros.arrays import Ints
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
 from reno_ros.signals.channels import Patterns
+from reno_ros.signals.labels import LabelRule, held_labels
 from reno_ros.signals.recording import Recording
 
 _BAG_SUFFIXES = (".bag", ".db3", ".mcap")
@@ -54,25 +56,41 @@ def open_log(path: PathLike) -> LogFile:
     return Table(location, message_type)
 
 
-def read_log(path: PathLike, state: Patterns, input: Patterns = ()) -> Recording:
-    """Read the state and input channels of a log, given as names or globs."""
-    recording = open_log(path).read(state, input)
+def read_log(path: PathLike, state: Patterns, input: Patterns = (), labels: str = "") -> Recording:
+    """Read the state and input channels of a log, given as names or globs, and any labels."""
+    log = open_log(path)
+    recording = log.read(state, input)
     if len(recording) == 0:
         raise RenoError(f"{path} has no row with a time and every state channel")
     usable = [np.isfinite(column).any() for column in (*recording.states.T, *recording.inputs.T)]
     empty = [name for name, ok in zip(recording.channels.all, usable, strict=True) if not ok]
     if empty:
         raise RenoError(f"{path} holds no finite value for {', '.join(empty)}")
-    return recording
+    return recording.labelled(_labels_at(log, labels, recording)) if labels else recording
 
 
-def read_logs(logs: Log | Sequence[Log], state: Patterns, input: Patterns) -> list[Recording]:
+def _labels_at(log: LogFile, text: str, recording: Recording) -> Ints:
+    rule = LabelRule.parse(text)
+    source = log.read([rule.channel], ())
+    rule.check(source.channels)
+    values = source.states[:, 0]
+    labels = held_labels(source.times, rule(values), recording.times) if len(values) else values
+    if not (labels >= 0).any():
+        raise RenoError(f"{source.channels.state[0]} has no label at the time of any row")
+    return labels.astype(np.int64)
+
+
+def read_logs(
+    logs: Log | Sequence[Log], state: Patterns, input: Patterns, labels: str = ""
+) -> list[Recording]:
     """Read logs that must all have the same channels."""
     given = [logs] if isinstance(logs, Recording | str | os.PathLike) else list(logs)
     if not given or not all(isinstance(log, Recording | str | os.PathLike) for log in given):
         raise RenoError("give one or more logs: paths, or arrays wrapped by Recording.from_arrays")
+    if labels and any(isinstance(log, Recording) for log in given):
+        raise RenoError("labels names a file's channel: for arrays, use Recording.labelled")
     recordings = [
-        log if isinstance(log, Recording) else read_log(log, state, input) for log in given
+        log if isinstance(log, Recording) else read_log(log, state, input, labels) for log in given
     ]
     for number, recording in enumerate(recordings, start=1):
         if recording.channels != recordings[0].channels:

@@ -25,8 +25,8 @@ from reno_ros.nodes.trajectory_message import reference_of
 from reno_ros.settings import setting
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels, split_patterns
-from reno_ros.switched.misfits import compile_misfits
-from reno_ros.switched.model import SwitchedModel
+from reno_ros.switched.model.misfits import compile_misfits
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 _COMMAND_TYPES = {"JointState": JointState, "Float64MultiArray": Float64MultiArray}
 # Seconds between looks at the graph while no samples come and nothing is being sent.

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from std_srvs.srv import SetBool, Trigger
 
@@ -22,12 +23,15 @@ from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.settings import setting
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels, split_patterns
+from reno_ros.signals.labels import LabelRule
 from reno_ros.signals.messages import stamp_of
-from reno_ros.switched.model import SwitchedModel
-from reno_ros.switched.online import OnlineIdentifier
+from reno_ros.switched.certification.widening import LOOSE_TOLERANCE
+from reno_ros.switched.model.compilation import compile_tracker
+from reno_ros.switched.model.switched_model import SwitchedModel
+from reno_ros.switched.model.tracker import ModeStatus
+from reno_ros.switched.online.identifier import OnlineIdentifier
+from reno_ros.switched.online.worker import Worker
 from reno_ros.switched.settings import OnlineSettings
-from reno_ros.switched.tracker import Status, compile_tracker
-from reno_ros.switched.worker import Worker
 
 DEFAULT_FILE = "model.json"
 # Seconds between looks at the graph while channels are missing, and at the worker.
@@ -46,6 +50,10 @@ class IdentifierSettings(NodeSettings, OnlineSettings):
         (), "The state channels: names or globs. Left empty, they are the stored model's."
     )
     input: tuple[str, ...] = setting((), "The input channels: names or globs.")
+    labels: str = setting(
+        "",
+        "A channel that teaches the contact states while it is published: whole numbers, or CHANNEL>5.",
+    )
     model: str = setting("", "A model file to start from. A relative path is in model_folder.")
     resume: bool = setting(
         False, "Start from model.json in model_folder, where ~/save writes, if it exists."
@@ -66,6 +74,7 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         super().__init__("identifier", IdentifierSettings)
         self._identifier: OnlineIdentifier | None = None
         self._feed: Feed | None = None
+        self._label_feed: Feed | None = None
         self._spare_worker: Worker | None = None
         self._timer: Any = None
         self._revision = self._shed = 0
@@ -94,12 +103,17 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
             raise RenoError("state is empty: name its channels, such as '/joint_states/*/position'")
         if settings.frozen and not stored:
             raise RenoError("frozen is set, but there is no model to start from: set model too")
+        self._rule = LabelRule.parse(settings.labels) if settings.labels else None
+        settings.check_labels(bool(self._rule))
         self._spare_worker = Worker()
         compile_tracker()
         wait([self._spare_worker.ready], _START_SECONDS)
         self._is_frozen = settings.frozen
-        self._statuses, self._recent = Counter[Status](), Counter[Status]()
+        self._statuses, self._recent = Counter[ModeStatus](), Counter[ModeStatus]()
         self._feed = Feed(self, self._patterns[0], self._patterns[1], self._use, self._on_sample)
+        self._sample_time, self._label_fault = 0.0, ""
+        if self._rule:
+            self._label_feed = Feed(self, [self._rule.channel], (), LabelRule.check, self._on_label)
         if stored:
             self._start_from(stored)
         self._timer = self.create_steady_timer(_POLL_PERIOD, self._poll)
@@ -110,15 +124,15 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
     def cleanup(self) -> None:
         if self._timer:
             self.destroy_timer(self._timer)
-        if self._feed:
-            self._feed.subscriptions.close()
+        for feed in filter(None, (self._feed, self._label_feed)):
+            feed.subscriptions.close()
         if self._identifier:
             self._identifier.close()
             self._identifier.reset()
             self._publish_model(self._identifier)
         if self._spare_worker:
             self._spare_worker.close()
-        self._timer = self._feed = self._identifier = self._spare_worker = None
+        self._timer = self._feed = self._label_feed = self._identifier = self._spare_worker = None
 
     def health(self) -> Health:
         assert self._feed is not None
@@ -126,12 +140,15 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         recent, self._recent = self._recent, Counter()
         self._statuses += recent
         health = Health("no model yet", warnings=self._feed.problems())
-        health.values = {f"answers {s.name.lower()}": self._statuses[s] for s in Status}
+        health.values = {f"answers {s.name.lower()}": self._statuses[s] for s in ModeStatus}
         for status, words in _WARNINGS.items():
             if 10 * recent[status] > recent.total():
                 health.warnings.append(f"over a tenth of the samples {words}")
         health.notes = self._feed.notes()
-        if recent[Status.BAD_SAMPLE]:
+        if self._label_feed and not self._label_feed.is_flowing:
+            health.notes += [f"no labels yet: {cause}" for cause in self._label_feed.problems()]
+        health.warnings += filter(None, [self._label_fault])
+        if recent[ModeStatus.BAD_SAMPLE]:
             shared = self._feed.subscriptions.shared_topics()
             health.warnings += [f"samples are empty or all zero, and {topic}" for topic in shared]
         if identifier := self._identifier:
@@ -143,9 +160,17 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
             health.warnings += filter(None, [identifier.fault])
             if model := identifier.model:
                 health.summary = model.summary().splitlines()[0]
-                health.values |= {"verdict": model.certificate.verdict}
-                if model.certificate.verdict != "yes":
-                    health.warnings.append(f'the verdict is "{model.certificate.verdict}"')
+                stated = model.certificate
+                health.values |= {"verdict": stated.verdict, "input delay": model.delay}
+                health.values |= {
+                    "contact evidence": model.evidence.strength,
+                    "tolerance widening": stated.widening,
+                }
+                health.notes += filter(None, [model.contact_doubt])
+                if stated.verdict != "yes":
+                    health.warnings.append(f'the verdict is "{stated.verdict}"')
+                if stated.widening > LOOSE_TOLERANCE:
+                    health.warnings.append(f"the tolerance has widened {stated.widening:.2g} times")
         return health
 
     def _use(self, channels: Channels) -> None:
@@ -181,16 +206,16 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         if not self.is_active or identifier is None:
             return
         start = time.monotonic()
-        answer = identifier.update(*sample)
+        answer, self._sample_time = identifier.update(*sample), sample.time
         age += time.monotonic() - start  # An update may have restarted the worker.
         is_stale = age > _AGE_SHARE * self.settings.max_age
-        status = Status.STALE if answer.valid and is_stale else answer.status
+        status = ModeStatus.STALE if answer.valid and is_stale else answer.status
         if stamp_of(message) is None:
             reply.header.stamp = Time(sec=int(sample.time), nanosec=int(sample.time % 1 * 1e9))
         else:
             reply.header = message.header
         reply.mode, reply.contact = max(answer.mode, 0), max(answer.contact, 0)
-        reply.valid, reply.status = status == Status.OK, int(status)
+        reply.valid, reply.status = status == ModeStatus.OK, int(status)
         reply.probability, reply.revision = answer.probability, answer.revision
         self._modes.publish(reply)
         self._answered_at = time.monotonic()
@@ -198,10 +223,20 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         if identifier.revision != self._revision:
             self._publish_model(identifier)
 
+    def _on_label(self, sample: Sample, message: Any, age: float) -> None:
+        if not (self.is_active and self._identifier and self._rule):
+            return
+        # With no stamp, it is of the newest sample: the two clocks need not agree.
+        moment = self._sample_time if stamp_of(message) is None else sample.time
+        try:
+            self._identifier.teach(moment, self._rule(np.array(sample.state))[0])
+        except RenoError as error:
+            self._label_fault = str(error)
+
     def _poll(self) -> None:
-        assert self._feed is not None
-        if not self._feed.is_flowing:
-            self._feed.subscriptions.refresh()
+        for feed in filter(None, (self._feed, self._label_feed)):
+            if not feed.is_flowing:
+                feed.subscriptions.refresh()
         if self.is_active and (identifier := self._identifier):
             identifier.poll()
             if identifier.revision != self._revision:
@@ -260,9 +295,9 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
 
 
 _WARNINGS = {
-    Status.UNEXPLAINED: "fit no mode",
-    Status.STALE: "are stale or out of order",
-    Status.BAD_SAMPLE: "lack a finite value, or are all zero",
+    ModeStatus.UNEXPLAINED: "are not explained by the model",
+    ModeStatus.STALE: "are stale or out of order",
+    ModeStatus.BAD_SAMPLE: "lack a finite value, or are all zero",
 }
 
 

@@ -12,8 +12,8 @@ from reno_ros.errors import RenoError
 from reno_ros.nodes.freshness import Freshness
 from reno_ros.nodes.model_message import LATCHED
 from reno_ros.signals.messages import stamp_of
-from reno_ros.switched.model import SwitchedModel
-from reno_ros.switched.tracker import Status
+from reno_ros.switched.model.switched_model import SwitchedModel
+from reno_ros.switched.model.tracker import ModeStatus
 
 DEFAULT_MAX_AGE = 0.1
 
@@ -76,7 +76,7 @@ class ModelClient:
         if age > self._max_age:
             return f"the identifier has answered no sample of the last {self._max_age:g} s"
         if not self._answer.valid:
-            return f"the answer's status is {Status(self._answer.status).name}"
+            return f"the answer's status is {ModeStatus(self._answer.status).name}"
         return "" if self._answer.revision == self._revision else "the model is just changing"
 
     def _take_model(self, message: msg.SwitchedModel) -> None:

@@ -2,12 +2,13 @@
 
 from array import array
 
+import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from reno_interfaces import msg
 from reno_ros.arrays import Floats
-from reno_ros.switched.model import SwitchedModel
-from reno_ros.switched.model_file import model_json
+from reno_ros.switched.model.file import model_json
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -15,6 +16,7 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 def model_message(model: SwitchedModel) -> msg.SwitchedModel:
     """Fill every field that depends on the model alone."""
     certificate = model.certificate
+    delayed = len(model.state_names) - len(model.predicted_names)
     modes = [
         msg.AffineMode(
             contact=contact,
@@ -38,9 +40,13 @@ def model_message(model: SwitchedModel) -> msg.SwitchedModel:
         state_names=model.state_names,
         input_names=model.input_names,
         dt=model.dt,
+        input_delay=model.delay,
         modes=modes,
-        tolerance=_doubles(certificate.tolerance),
+        contact_evidence=model.evidence.strength,
+        contact_doubt=model.contact_doubt,
+        tolerance=_doubles(np.pad(certificate.tolerance, (0, delayed))),
         tolerance_revision=certificate.tolerance_revision,
+        tolerance_widening=certificate.widening,
         outlier_budget=certificate.outlier_budget,
         verdict=certificate.verdict,
         samples=certificate.samples,

@@ -8,8 +8,9 @@ from reno_ros.files import PathLike
 from reno_ros.reports.automaton import automaton_figure
 from reno_ros.reports.page import COLOURS, new_figure, plot_style, write_page
 from reno_ros.reports.signals import INK, shade, shaded_signals, stacked_axes
+from reno_ros.signals.pairs import Pairs
 from reno_ros.switched.automaton import Automaton
-from reno_ros.switched.misfits import misfits
+from reno_ros.switched.model.misfits import misfits
 from reno_ros.switched.offline import Identification
 
 MOST_CHANNELS = 12
@@ -23,8 +24,8 @@ RESIDUAL_BINS = 600
 
 def write_report(path: PathLike, found: Identification) -> None:
     """Write one self-contained HTML page."""
-    model, labels = found.model, found.labels
-    automaton = Automaton.learn(np.split(labels, np.flatnonzero(found.pairs.starts)[1:]))
+    model, labels, pairs = found.model, found.draft.labels, _pairs(found)
+    automaton = Automaton.learn(np.split(labels, np.flatnonzero(pairs.starts)[1:]))
     with plot_style():
         write_page(
             path,
@@ -32,20 +33,24 @@ def write_report(path: PathLike, found: Identification) -> None:
             model=model,
             found=found,
             signals=_signals(found),
-            rollouts=_rollouts(found) if len(found.trial.holdout.origins) else None,
+            rollouts=_rollouts(found) if len(found.draft.examiner.test.origins) else None,
             residuals=_residuals(found),
             automaton=automaton_figure(automaton, model.contacts, model.dt),
         )
 
 
+def _pairs(found: Identification) -> Pairs:
+    return found.draft.fitter.regression.pairs
+
+
 def _times(found: Identification) -> Floats:
     """Seconds of kept data, with gaps and the breaks between logs closed up."""
-    return np.cumsum(found.pairs.lengths) * found.model.dt
+    return np.cumsum(_pairs(found).lengths) * found.model.dt
 
 
 def _signals(found: Identification) -> Figure:
-    model, points = found.model, found.pairs.points
-    contacts = model.contacts[found.labels]
+    model, points = found.model, _pairs(found).points
+    contacts = model.contacts[found.draft.labels]
     switches = np.flatnonzero(np.diff(contacts))
     first = max(switches[0] - MOST_STEPS // 4, 0) if len(switches) else 0
     last = switches[SWITCHES_SHOWN] if len(switches) > SWITCHES_SHOWN else len(points)
@@ -54,22 +59,22 @@ def _signals(found: Identification) -> Figure:
     standard = model.scale(points[rows])[:, :-1]
     means = [standard[contacts[rows] == contact].mean(axis=0) for contact in set(contacts[rows])]
     shown = np.sort(np.argsort(-np.ptp(means, axis=0), kind="stable")[:MOST_CHANNELS])
-    names = [(model.state_names + model.input_names)[i] for i in shown]
+    names = [(model.predicted_names + model.input_names)[i] for i in shown]
     return shaded_signals(_times(found)[rows], points[rows, shown], names, contacts[rows])
 
 
 def _rollouts(found: Identification) -> Figure:
     """Show evenly spread held-out rollouts, among those that cross a switch where there are any."""
-    model, trial, holdout = found.model, found.trial, found.trial.holdout
+    model, holdout = found.model, found.draft.examiner.test
     spans = holdout.origins[:, None] + np.arange(holdout.horizon + 1)
-    contacts = model.contacts[trial.labels][spans]
+    contacts = model.contacts[found.draft.labels][spans]
     crossing = np.flatnonzero(contacts[:, 0] != contacts[:, holdout.horizon // 3])
     among = crossing if len(crossing) >= ROLLOUTS_SHOWN else np.arange(len(spans))
     chosen = among[np.linspace(0, len(among) - 1, ROLLOUTS_SHOWN).astype(int)]
-    truth = holdout.pairs.points[spans, : found.pairs.states]
+    truth = holdout.pairs.points[spans, : holdout.pairs.states]
     linear, switched = (
-        np.hstack([truth[:, :1], holdout.paths(dynamics, trial.guard, holdout.horizon)])
-        for dynamics in (trial.linear, trial.dynamics)
+        np.hstack([truth[:, :1], holdout.paths(dynamics, model.guard, holdout.horizon)])
+        for dynamics in (found.draft.examiner.linear, model.dynamics)
     )
     hardness = (
         np.abs(linear - truth).mean(axis=(0, 1)) * model.scale.inverse_spread[: truth.shape[2]]
@@ -79,7 +84,7 @@ def _rollouts(found: Identification) -> Figure:
     grid = figure.subplots(len(channels), ROLLOUTS_SHOWN, sharex=True, squeeze=False)
     steps = np.arange(holdout.horizon + 1.0)
     for row, channel in zip(grid, channels, strict=True):
-        row[0].set_title(model.state_names[channel], loc="left", fontsize=8)
+        row[0].set_title(model.predicted_names[channel], loc="left", fontsize=8)
         for axes, origin in zip(row, chosen, strict=True):
             axes.plot(steps, truth[origin, :, channel], color=INK, linewidth=2, label="measured")
             axes.plot(steps, switched[origin, :, channel], color=COLOURS[4], label="switched")
@@ -93,7 +98,7 @@ def _rollouts(found: Identification) -> Figure:
 
 
 def _residuals(found: Identification) -> Figure:
-    model, pairs = found.model, found.pairs
+    model, pairs = found.model, _pairs(found)
     shares = misfits(model.dynamics, pairs.points, pairs.changes, model.certificate.tolerance)
     firsts = np.unique(np.linspace(0, len(pairs) - 1, RESIDUAL_BINS).astype(int))
     figure, (axes,) = stacked_axes(["largest error ÷ tolerance, in the mode that fits best"], 2.0)

@@ -12,9 +12,10 @@ from reno_ros.signals.recording import Recording
 from reno_ros.signals.steps import RowKind, Stepper, Steps
 from reno_ros.signals.timing import Timing
 
-# A sample is a spike if it jumps out and back by this many times the usual largest change.
-# An impact jumps as far, but does not come back.
+# A channel spikes if it jumps out by this many times its usual largest change, and is back within
+# this many rows. An impact jumps as far, but does not come back.
 SPIKE_FACTOR = 20.0
+SPIKE_ROWS = 10
 USUAL_PERCENTILE = 99.0
 # Jumps this large that are too few to fit a mode to are glitches or resets, not impacts.
 JUMP_FACTOR = 8.0
@@ -33,18 +34,33 @@ def moving_steps(recordings: Sequence[Recording]) -> tuple[Steps, Counter[str]]:
     parts, dropped = [], Counter[str]()
     for recording in recordings:
         stepper = Stepper(recording.channels)
-        kinds, steps = stepper.push(recording.times, recording.states, recording.applied)
+        kinds, steps = stepper.push(
+            recording.times, recording.states, recording.applied, recording.labels
+        )
         parts.append(steps.where(~steps.resting))
         dropped.update({cause: int((kinds == kind).sum()) for kind, cause in _CAUSES.items()})
     return Steps.join(parts), dropped
 
 
+def usual_changes(changes: Floats) -> Floats:
+    """Return each column's usual largest change in a step.
+
+    An encoder that seldom ticks, or a command that is mostly held, has its typical tick.
+    """
+    sizes = np.abs(changes)
+    usual = np.percentile(sizes, USUAL_PERCENTILE, axis=0, method="lower")
+    for column in np.flatnonzero(usual == 0):
+        ticks = sizes[sizes[:, column] > 0, column]
+        usual[column] = np.median(ticks) if len(ticks) else np.inf
+    return usual
+
+
 def clean(steps: Steps, timing: Timing) -> tuple[Steps, dict[str, int]]:
     """Return the steps without gaps, spikes and lone jumps, and how many each of those took."""
     surveyed = steps.where(spread_blocks(len(steps)))
-    sizes = np.abs(surveyed.after - surveyed.before)
-    usual = np.percentile(sizes, USUAL_PERCENTILE, axis=0, method="lower")
-    spikes, jumps = _leaps(steps.after, steps.before, np.where(usual > 0, usual, np.inf))
+    turns = np.diff(surveyed.inputs, axis=0, prepend=surveyed.inputs[:1])
+    usual = usual_changes(np.hstack([surveyed.after - surveyed.before, turns]))
+    spikes, jumps = _leaps(steps.after, steps.points, usual)
     gaps = timing.gaps(steps)
     spikes &= ~gaps
     jumps &= ~(gaps | spikes)
@@ -55,16 +71,21 @@ def clean(steps: Steps, timing: Timing) -> tuple[Steps, dict[str, int]]:
 
 
 @njit(cache=True)
-def _leaps(after: Floats, before: Floats, usual: Floats) -> tuple[Bools, Bools]:
-    """Mark the steps on to and off a spike, and those that jump."""
-    spikes, jumps = np.zeros(len(after), np.bool_), np.zeros(len(after), np.bool_)
-    for row in range(len(after)):
+def _leaps(after: Floats, points: Floats, usual: Floats) -> tuple[Bools, Bools]:
+    """Mark the steps that touch a spike, and those in which the state jumps."""
+    count, states = after.shape
+    spikes, jumps = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    for row in range(count):
         for i in range(len(usual)):
-            change = after[row, i] - before[row, i]
-            if not abs(change) > JUMP_FACTOR * usual[i]:
+            is_state = i < states
+            start = points[row, i] if is_state else points[max(row - 1, 0), i]
+            size = abs((after[row, i] if is_state else points[row, i]) - start)
+            if not size > JUMP_FACTOR * usual[i]:
                 continue
-            jumps[row], last = True, after[row - 1, i] - before[row - 1, i] if row else 0.0
-            is_large = min(abs(change), abs(last)) > SPIKE_FACTOR * usual[i]
-            if is_large and abs(last + change) < abs(last) / 2:
-                spikes[row - 1] = spikes[row] = True
+            jumps[row] |= is_state
+            for last in range(row + 1, min(row + 1 + SPIKE_ROWS, count)):
+                end = after[last, i] if is_state else points[last, i]
+                if size > SPIKE_FACTOR * usual[i] and abs(end - start) < size / 2:
+                    spikes[row : last + is_state] = True
+                    break
     return spikes, jumps

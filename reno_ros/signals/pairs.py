@@ -1,12 +1,14 @@
 """Regression pairs: a point [x, u], and the change of the state over one `dt` from there."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.parallel import by_chunks
 from reno_ros.signals.channels import Channels
+from reno_ros.signals.delay_line import DelayLine
 from reno_ros.signals.steps import Steps
 from reno_ros.signals.timing import Timing
 
@@ -59,35 +61,76 @@ class Sampling:
     """How steps become a model's pairs.
 
     `rates` lists the measured channels whose backward difference, per second, is appended to the
-    state. That is what makes a state of data that has positions but no velocities.
+    state. That is what makes a state of data that has positions but no velocities. A pair's inputs
+    are those of `delay` steps earlier.
     """
 
     timing: Timing
     rates: tuple[int, ...] = ()
+    delay: float = 0.0
 
     def state_names(self, channels: Channels) -> tuple[str, ...]:
-        """Name the whole state: the measured channels, then the derived rates."""
+        """Name a pair's state: the measured channels, then the derived rates."""
         return channels.state + tuple(f"rate({channels.state[i]})" for i in self.rates)
 
     def pairs(self, steps: Steps) -> tuple[Pairs, Bools]:
         """Return one pair a step, and which of them are whole: no gap, and enough history."""
-        timing, starts = self.timing, steps.starts
-        lengths, whole = timing.lengths(steps), ~timing.gaps(steps)
-        after, before = steps.after, steps.before
-        changes = by_chunks(
-            lambda rows: (after[rows] - before[rows]) / lengths[rows, None], len(steps)
-        )
-        if not self.rates:
-            return Pairs(steps.points, changes, starts, lengths), whole
-        rates = changes[:, self.rates] / timing.dt
-        earlier = np.where(starts[:, None], rates, np.roll(rates, 1, axis=0))
-        points = np.hstack([steps.before, earlier, steps.inputs])
-        follows = ~starts & np.concatenate([[False], whole[:-1]])[: len(steps)]
-        return Pairs(
-            points, np.hstack([changes, rates - earlier]), starts, lengths
-        ), whole & follows
+        return Pairing(self, steps.inputs.shape[1])(steps)
 
     def whole_pairs(self, steps: Steps) -> Pairs:
         """Return only the pairs that are whole."""
         pairs, whole = self.pairs(steps)
         return pairs.where(whole)
+
+
+class Pairing:
+    """Makes the pairs of a stream, from one batch of steps after another."""
+
+    def __init__(self, sampling: Sampling, inputs: int) -> None:
+        self.sampling, self._line = sampling, DelayLine(sampling.delay, inputs)
+        self._rates, self._inputs = np.array(sampling.rates, np.int64), self._line.empty()
+        # The last rates, and then the steps since the last start or gap.
+        self._memory = np.zeros(len(self._rates) + 1)
+        self._history = max(math.ceil(sampling.delay), bool(sampling.rates))
+
+    def __call__(self, steps: Steps) -> tuple[Pairs, Bools]:
+        """Return one pair a step, and which of them are whole."""
+        timing, starts = self.sampling.timing, steps.starts
+        lengths, acting = timing.lengths(steps), self._line(steps.inputs, starts, self._inputs)
+        stamps = starts, timing.gaps(steps), lengths, timing.dt
+        values = np.ascontiguousarray(steps.after), np.ascontiguousarray(steps.before)
+        points, changes, whole = _paired(
+            *values, np.ascontiguousarray(acting), *stamps, self._rates, self._memory, self._history
+        )
+        return Pairs(points, changes, starts, lengths), whole
+
+
+@njit(cache=True, nogil=True)
+def _paired(
+    after: Floats,
+    before: Floats,
+    inputs: Floats,
+    starts: Bools,
+    gaps: Bools,
+    lengths: Floats,
+    dt: float,
+    rates: Ints,
+    memory: Floats,
+    history: int,
+) -> tuple[Floats, Floats, Bools]:
+    (count, measured), states = after.shape, after.shape[1] + len(rates)
+    points, changes = np.empty((count, states + inputs.shape[1])), np.empty((count, states))
+    whole = np.empty(count, np.bool_)
+    for row in range(count):
+        age = 0.0 if starts[row] else memory[-1]
+        for i in range(measured):
+            points[row, i] = before[row, i]
+            changes[row, i] = (after[row, i] - before[row, i]) / lengths[row]
+        for i, column in enumerate(rates):
+            rate = changes[row, column] / dt
+            points[row, measured + i] = memory[i] if age else rate
+            changes[row, measured + i], memory[i] = rate - points[row, measured + i], rate
+        for i in range(inputs.shape[1]):
+            points[row, states + i] = inputs[row, i]
+        whole[row], memory[-1] = age >= history and not gaps[row], 0.0 if gaps[row] else age + 1
+    return points, changes, whole

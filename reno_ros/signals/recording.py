@@ -1,15 +1,16 @@
 """One run of a robot, as arrays with named columns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reno_ros.arrays import Floats
+from reno_ros.arrays import Floats, Ints
 from reno_ros.errors import RenoError
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels
+from reno_ros.signals.labels import whole_labels
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,8 @@ class Recording:
     """Rows of (time, state, input). A row's input acts until the next row.
 
     `times` is (rows,) in seconds, `states` (rows, states) and `inputs` (rows, inputs).
-    `notes` says what the reader dropped or assumed.
+    `notes` says what the reader dropped or assumed. `labels`, if any, has the contact state of the
+    step that ends at each row, and −1 where it is not known.
     """
 
     channels: Channels
@@ -25,6 +27,7 @@ class Recording:
     states: Floats
     inputs: Floats
     notes: tuple[str, ...] = ()
+    labels: Ints | None = None
 
     @classmethod
     def from_arrays(
@@ -77,9 +80,22 @@ class Recording:
         return len(self.times)
 
     def __getitem__(self, rows: slice) -> "Recording":
+        labels = None if self.labels is None else self.labels[rows]
         return Recording(
-            self.channels, self.times[rows], self.states[rows], self.inputs[rows], self.notes
+            self.channels,
+            self.times[rows],
+            self.states[rows],
+            self.inputs[rows],
+            self.notes,
+            labels,
         )
+
+    def labelled(self, labels: ArrayLike) -> "Recording":
+        """Return the recording with a contact state for each row. Negative or NaN is unknown."""
+        given = _table("labels", labels)
+        if given.shape != (len(self), 1):
+            raise RenoError(f"labels must have one value for each of {len(self)} rows")
+        return replace(self, labels=whole_labels(given[:, 0]))
 
 
 def _table(kind: str, values: ArrayLike) -> Floats:

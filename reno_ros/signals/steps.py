@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.parallel import chunks, each
+from reno_ros.parallel import chunks
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.rotations import Unwrapper
 
@@ -16,6 +16,10 @@ from reno_ros.signals.rotations import Unwrapper
 # seconds and in rows, is a claim that the robot rests, and is judged as a step with no change.
 REST_SECONDS = 0.5
 REST_ROWS = 20
+# An encoder that is read faster than it ticks repeats itself too, and those rows are true samples.
+# They follow a step of at most this many ticks. A tick is a smallest change that recurs this often.
+FEW_TICKS = 8.5
+_TICK_SIGHTINGS = 5
 # A row of exact zeros is a second publisher's placeholder if reaching it takes this many times the
 # recent largest step, or if such a publisher has shown itself before. After this many in a row it
 # is believed, as when a simulator resets.
@@ -36,8 +40,26 @@ class RowKind(IntEnum):
     ZEROED = 6
 
 
-_TIME, _ELAPSED, _STARTS, _RESTING, _VALUES = range(5)
-_HAS_PLACEHOLDERS = 7
+_TIME, _ELAPSED, _STARTS, _RESTING, _LABEL, _VALUES = range(6)
+UNLABELLED = -1
+_NEW, _MOVING, _AT_REST = range(3)
+# What a `Stepper` remembers between rows, of the stream and of each state channel.
+_STREAM = np.dtype(
+    [
+        ("state_time", "f8"),
+        ("moved_time", "f8"),
+        ("newest_time", "f8"),
+        ("late_time", "f8"),
+        ("inputs_summed", "i8"),
+        ("repeats", "i8"),
+        ("zeroed", "i8"),
+        ("phase", "i8"),
+        ("has_placeholders", "?"),
+        ("is_ticking", "?"),
+    ],
+    align=True,
+)
+_LAST, _LARGEST_STEP, _TICK, _SIGHTINGS = range(4)
 
 
 @dataclass(frozen=True)
@@ -73,6 +95,12 @@ class Steps:
         table[np.concatenate([[False], ~keep[:-1]])[keep], _STARTS] = 1
         return Steps(table, self.states)
 
+    def labelled(self, labels: Ints) -> "Steps":
+        """Return the steps with these labels."""
+        table = self.table.copy()
+        table[:, _LABEL] = labels
+        return Steps(table, self.states)
+
     @property
     def times(self) -> Floats:
         """When each step ended, in seconds."""
@@ -92,6 +120,11 @@ class Steps:
     def resting(self) -> Bools:
         """Whether each step comes from a long run of repeats, and so shows no dynamics."""
         return self.table[:, _RESTING] != 0
+
+    @property
+    def labels(self) -> Ints:
+        """The contact state that a user gave for each step, or `UNLABELLED`."""
+        return self.table[:, _LABEL].astype(np.int64)
 
     @property
     def after(self) -> Floats:
@@ -122,32 +155,33 @@ class Stepper:
     """
 
     def __init__(self, channels: Channels) -> None:
-        self._state = np.zeros(len(channels.state))
+        self._states = len(channels.state)
+        self._stream, self._channels = np.zeros(1, _STREAM), np.zeros((4, self._states))
+        self._stream["newest_time"] = self._stream["late_time"] = np.nan
+        self._channels[_TICK] = np.inf
         self._input_sum = np.zeros(len(channels.input))
-        self._largest_steps = np.zeros(len(channels.state))
-        self._memory = np.array([np.nan, np.nan, np.nan, 0.0, 0.0, 0.0, 0.0, 0.0])
         self._unwrap = Unwrapper(channels.state)
 
-    def push(self, times: Floats, states: Floats, applied: Floats) -> tuple[Ints, Steps]:
+    def push(
+        self, times: Floats, states: Floats, applied: Floats, labels: Ints | None = None
+    ) -> tuple[Ints, Steps]:
         """Return each row's `RowKind`, and the steps that the rows complete."""
         kinds, count = np.empty(len(times), np.int64), 0
-        table = np.empty((len(times), _VALUES + 2 * len(self._state) + len(self._input_sum)))
-        pieces = chunks(len(times))
-        if len(pieces) > 1:  # The first write to fresh memory is slow, and can be shared out.
-            each(lambda rows: table[rows].fill(0), pieces)
-        for rows in pieces:
+        table = np.empty((len(times), _VALUES + 2 * self._states + len(self._input_sum)))
+        for rows in chunks(len(times)):
             count += _step_rows(
                 np.ascontiguousarray(times[rows]),
                 self._unwrap(np.ascontiguousarray(states[rows])),
                 np.ascontiguousarray(applied[rows]),
-                self._state,
+                self._stream,
+                self._channels,
                 self._input_sum,
-                self._largest_steps,
-                self._memory,
                 kinds[rows],
                 table[count:],
             )
-        return kinds, Steps(table[:count], len(self._state))
+        if labels is not None:
+            table[:count, _LABEL] = labels[kinds <= RowKind.REST.value]
+        return kinds, Steps(table[:count], self._states)
 
 
 @njit(cache=True)
@@ -155,54 +189,56 @@ def _step_rows(
     times: Floats,
     states: Floats,
     applied: Floats,
-    state: Floats,
+    stream: np.ndarray,
+    channels: Floats,
     input_sum: Floats,
-    largest_steps: Floats,
-    memory: Floats,
     kinds: Ints,
     table: Floats,
 ) -> int:
     """Fill in the rows' kinds and the first steps of the table, and return how many steps."""
-    state_time, newest_time, late_time = memory[0], memory[1], memory[2]
-    input_count, repeats, continues, zeroed = memory[3], memory[4], memory[5], memory[6]
+    memory, state, count = stream[0], channels[_LAST], 0
     width, inputs = len(state), len(input_sum)
-    count = 0
     for row in range(len(times)):
         time = times[row]
         # The input that follows a late or zeroed row is that row's, and is as wrong.
-        if np.isnan(late_time) and not zeroed and _is_finite(applied, row):
+        if np.isnan(memory.late_time) and not memory.zeroed and _is_finite(applied, row):
             for column in range(inputs):
                 input_sum[column] += applied[row, column]
-            input_count += 1
+            memory.inputs_summed += 1
         is_same, is_zero, was_zero, is_far = True, True, True, False
         for column in range(width):
             is_same &= states[row, column] == state[column]
             is_zero &= states[row, column] == 0
             was_zero &= state[column] == 0
-            is_far |= abs(state[column]) > ZERO_JUMP * largest_steps[column]
+            is_far |= abs(state[column]) > ZERO_JUMP * channels[_LARGEST_STEP, column]
 
         if not (np.isfinite(time) and _is_finite(states, row)):
             kinds[row] = RowKind.MISSING
             continue
-        is_far = (is_far or memory[_HAS_PLACEHOLDERS] > 0) and not was_zero
-        if is_zero and is_far and zeroed < MOST_ZEROED:
-            kinds[row], zeroed = RowKind.ZEROED, zeroed + 1
+        is_far = (is_far or memory.has_placeholders) and not was_zero
+        if is_zero and is_far and memory.zeroed < MOST_ZEROED:
+            kinds[row] = RowKind.ZEROED
+            memory.zeroed += 1
             continue
         # Neither a believed jump to zero, nor one from a first row of zeros, is dynamics.
-        has_jumped = (is_zero and is_far) or (was_zero and not is_zero and continues == 0)
-        if zeroed:
-            memory[_HAS_PLACEHOLDERS], zeroed = not is_zero, 0.0
-        if time < newest_time and not time >= late_time:
-            kinds[row], late_time = RowKind.LATE, time
+        has_jumped = (is_zero and is_far) or (was_zero and not is_zero and memory.phase == _NEW)
+        if memory.zeroed:
+            memory.has_placeholders, memory.zeroed = not is_zero, 0
+        if time < memory.newest_time and not time >= memory.late_time:
+            kinds[row], memory.late_time = RowKind.LATE, time
             continue
-        if has_jumped or not time >= newest_time:
+        if has_jumped or not time >= memory.newest_time:
             kind = RowKind.START
-        elif input_count == 0:
+        elif memory.inputs_summed == 0:
             kind = RowKind.MISSING
         elif is_same:
-            repeats += 1
-            rests = repeats > REST_ROWS and (time - state_time > REST_SECONDS or continues == 2)
-            kind = RowKind.REST if rests else RowKind.REPEAT
+            memory.repeats += 1
+            has_lasted = time - memory.moved_time > REST_SECONDS or memory.phase == _AT_REST
+            if memory.repeats > REST_ROWS and has_lasted:
+                kind = RowKind.REST
+            else:
+                is_fresh = memory.is_ticking and time > memory.newest_time
+                kind = RowKind.STEP if is_fresh else RowKind.REPEAT
         else:
             kind = RowKind.STEP
         kinds[row] = kind
@@ -211,29 +247,46 @@ def _step_rows(
             step = table[count]
             count += 1
             step[_TIME] = time
-            step[_ELAPSED] = time - (newest_time if kind == RowKind.REST else state_time)
-            step[_STARTS] = continues == 0
-            step[_RESTING] = kind == RowKind.REST
+            step[_ELAPSED] = time - (memory.newest_time if is_same else memory.state_time)
+            step[_STARTS] = memory.phase == _NEW
+            step[_RESTING], step[_LABEL] = kind == RowKind.REST, UNLABELLED
             for column in range(width):
                 step[_VALUES + column] = states[row, column]
                 step[_VALUES + width + column] = state[column]
-                size = abs(states[row, column] - state[column])
-                largest_steps[column] = max(_STEP_MEMORY * largest_steps[column], size)
             for column in range(inputs):
-                step[_VALUES + 2 * width + column] = input_sum[column] / input_count
-        newest_time, late_time = time, np.nan
+                step[_VALUES + 2 * width + column] = input_sum[column] / memory.inputs_summed
+            is_ticking = _measure_step(states, row, channels)
+            memory.is_ticking = memory.is_ticking if is_same else is_ticking
+        memory.newest_time, memory.late_time = time, np.nan
         if kind != RowKind.REPEAT:
-            # 0 at an episode's start, 1 after a step, 2 while at rest.
-            continues = 2.0 if kind == RowKind.REST else 1.0 if kind == RowKind.STEP else 0.0
-            repeats = repeats if kind == RowKind.REST else 0.0
-            state_time, input_count = time, 0.0
+            is_step = kind == RowKind.STEP
+            memory.phase = _AT_REST if kind == RowKind.REST else _MOVING if is_step else _NEW
+            if not is_same or memory.phase == _NEW:
+                memory.repeats, memory.moved_time = 0, time
+            memory.state_time, memory.inputs_summed = time, 0
             for column in range(width):
                 state[column] = states[row, column]
             for column in range(inputs):
                 input_sum[column] = 0.0
-    memory[0], memory[1], memory[2] = state_time, newest_time, late_time
-    memory[3], memory[4], memory[5], memory[6] = input_count, repeats, continues, zeroed
     return count
+
+
+@njit(cache=True, inline="always")
+def _measure_step(states: Floats, row: int, channels: Floats) -> bool:
+    """Note the size of each channel's change, and return whether all were a few ticks."""
+    is_ticking = True
+    for column in range(states.shape[1]):
+        size, tick = abs(states[row, column] - channels[_LAST, column]), channels[_TICK, column]
+        channels[_LARGEST_STEP, column] = max(_STEP_MEMORY * channels[_LARGEST_STEP, column], size)
+        # Less than this is the rounding of a value that was computed, such as a difference.
+        if size > 1e-9 * abs(states[row, column]):
+            if size < 0.9 * tick:
+                channels[_TICK, column], channels[_SIGHTINGS, column] = size, 0
+            channels[_SIGHTINGS, column] += size < 1.1 * tick
+            is_ticking &= (
+                channels[_SIGHTINGS, column] >= _TICK_SIGHTINGS and size < FEW_TICKS * tick
+            )
+    return is_ticking
 
 
 @njit(cache=True, inline="always")

@@ -1,48 +1,46 @@
-"""From pairs to a model that awaits its verdict. Logs and live windows both take this path."""
+"""From prepared steps to a model that awaits its verdict. Logs and live windows both take this path."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.parallel import CHUNK_ROWS, chunks, each
-from reno_ros.signals.blocks import BLOCK, spread_blocks
+from reno_ros.arrays import Ints
 from reno_ros.signals.channels import Channels
-from reno_ros.signals.pairs import Pairs, Sampling
-from reno_ros.switched.confounding import has_confounded_gains
-from reno_ros.switched.dynamics import ModeFits
-from reno_ros.switched.excitation import inputs_excited, unexcited_directions
-from reno_ros.switched.guard import fit_guard
-from reno_ros.switched.model import SwitchedModel
-from reno_ros.switched.proposal import propose
-from reno_ros.switched.regression import Regression, inverse
-from reno_ros.switched.settings import IdentifySettings
-from reno_ros.switched.tolerance import estimated_tolerance, given_tolerance
-from reno_ros.switched.trial import Trial, best_trial
-from reno_ros.switched.trust import Certificate, Quality
+from reno_ros.switched.certification.certifier import Examiner, fix_terms
+from reno_ros.switched.certification.tolerance import early_steps, given_tolerance
+from reno_ros.switched.certification.tree import TreeCounts
+from reno_ros.switched.detection.contacts import find_contacts
+from reno_ros.switched.detection.splitting import halves
+from reno_ros.switched.detection.view import View, fine_view
+from reno_ros.switched.dynamics.excitation import inputs_excited, unexcited_directions
+from reno_ros.switched.dynamics.holdout import TEST
+from reno_ros.switched.dynamics.lag import model_delay
+from reno_ros.switched.dynamics.selection import REAL_GAIN, DynamicsFit, DynamicsFitter
+from reno_ros.switched.model.switched_model import SwitchedModel
+from reno_ros.switched.preparation import Prepared
+from reno_ros.switched.regression import Regression
+from reno_ros.switched.settings import MAX_MODES, IdentifySettings
 
-# The search for modes, the guard and the held-out rollouts see at most this many pairs.
-MOST_SEARCHED = 20_000
+import os
+
+E = lambda k, v: eval(os.environ.get(k, repr(v)))
 # A fit needs this many pairs for each column of a mode's matrix, and for each mode asked for.
 PAIRS_A_COLUMN = 5
+# A contact state is tried as two modes if they add this much to the log-likelihood of a row.
+_PROMISING = E("PM", 0.3)
 
 Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A model, each pair's mode, and the trial that chose the modes."""
+    """A model, and how it came about. `labels` has the mode of each of the `fitter`'s pairs."""
 
     model: SwitchedModel
     labels: Ints
-    trial: Trial
-
-    def rechecked(self, repaired: SwitchedModel) -> SwitchedModel:
-        """Return the tree's version of the model, with its rollouts tested for divergence again."""
-        bounded = self.trial.holdout.is_bounded(repaired.dynamics, repaired.guard)
-        quality = replace(repaired.quality, bounded=self.model.quality.bounded and bounded)
-        return replace(repaired, quality=quality)
+    fitter: DynamicsFitter
+    examiner: Examiner
 
 
 def least_pairs(channels: Channels, modes: int) -> int:
@@ -52,66 +50,90 @@ def least_pairs(channels: Channels, modes: int) -> int:
 
 def draft(
     channels: Channels,
-    sampling: Sampling,
-    pairs: Pairs,
+    prepared: Prepared,
     settings: IdentifySettings,
-    early: Callable[[Ints], Bools],
+    early_share: float,
+    counts: TreeCounts,
+    last: SwitchedModel | None = None,
     progress: Progress = lambda stage: None,
 ) -> Draft:
-    """Fit everything but the verdict. `early(labels)` marks the pairs that set the tolerance."""
-    progress("Finding the modes")
-    regression = Regression(pairs)
-    sample = _searched(regression)
-    proposals = propose(sample, settings.modes)
+    """Fit everything but the verdict. The first `early_share` of the steps sets the tolerance."""
+    progress("Finding the contact states")
+    steps, timing = prepared.steps.where(prepared.searched), prepared.sampling.timing
+    fine = fine_view(prepared.motion)
+    found = find_contacts(fine, steps, timing, settings.modes, last)
 
-    progress("Fitting guards and testing rollouts")
-    trial = best_trial(sample, proposals)
-    (mode_filter, contacts), holdout = trial.proposal, trial.holdout
-    labels = trial.labels if sample is regression else mode_filter.labels(pairs)
-    modes, shrinkage = mode_filter.modes, trial.shrinkage
-    fits = ModeFits(regression, labels, modes, np.ones(len(pairs), bool))
-    dynamics = fits.dynamics(shrinkage)
-    guard = fit_guard(sample, trial.labels, modes, np.ones(len(sample.pairs), bool))
-    quality = Quality(
-        holdout.horizon,
-        trial.error,
-        holdout.error(trial.linear, trial.guard),
-        holdout.is_bounded(trial.dynamics, trial.guard),
-        inputs_excited(regression)
-        and not has_confounded_gains(fits, sample, trial.labels, sampling.timing.dt),
-        unexcited_directions(regression, sampling.state_names(channels) + channels.input),
+    progress("Fitting the modes and testing rollouts")
+    is_free = found.classes == np.bincount(found.classes).argmax()
+    undelayed, whole = prepared.sampling.pairs(steps)
+    delay = model_delay(undelayed, is_free & whole, fine.slow.stride, timing.dt)
+    # The delay names channels of the state, which should not change at every refit.
+    if last and abs(delay - last.sampling.delay) < max(0.5, delay / 10):
+        delay = last.sampling.delay
+    sampling = replace(prepared.sampling, delay=delay)
+    pairs, delayed_whole = sampling.pairs(steps)
+    # Runs that are hardly longer than the delay cannot show it.
+    if delayed_whole.sum() < whole.sum() / 2:
+        sampling, pairs, delayed_whole = prepared.sampling, undelayed, whole
+    regression, contacts = Regression(pairs.where(delayed_whole)), found.classes[delayed_whole]
+    fitter = DynamicsFitter(regression, contacts, timing.dt)
+    fit, classes = fitter.fit(contacts, len(found.numbers)), np.arange(len(found.numbers))
+    if not settings.modes:
+        fit, classes = _with_more_modes(fitter, fit, fine, found.classes, delayed_whole)
+
+    given = (
+        given_tolerance(settings.tolerance, len(channels.state), sampling)
+        if settings.tolerance
+        else None
     )
-    if settings.tolerance:
-        tolerance = given_tolerance(settings.tolerance, len(channels.state), sampling)
-    else:
-        tolerance = estimated_tolerance(
-            regression, trial, labels, early(labels), settings.outlier_budget
-        )
+    early = early_steps(contacts, early_share)
+    certificate, dynamics = fix_terms(
+        fitter, fit, early, given, settings.outlier_budget, timing.dt, counts
+    )
+    linear = Regression(regression.pairs.where(fitter.parts != TEST))
+    examiner = Examiner(
+        fitter.test,
+        np.tile(linear.standardiser.to_raw(linear.overall), (len(classes), 1, 1)),
+        fit.has_real_gains and inputs_excited(regression),
+        unexcited_directions(regression, sampling.state_names(channels) + channels.input),
+        np.sqrt(np.mean(regression.pairs.changes**2, axis=0)),
+    )
     model = SwitchedModel(
         channels,
         sampling,
         dynamics + np.eye(*dynamics.shape[1:]),
-        fits.standard_errors(),
-        contacts,
-        fits.counts,
-        mode_filter,
-        guard,
+        np.hypot(fit.fits.standard_errors(fit.shrinkage), dynamics - fit.dynamics),
+        found.numbers[classes],
+        classes,
+        np.bincount(fit.labels, minlength=len(classes)),
+        np.ones(len(classes), bool),
+        found.detector,
+        fit.guard,
         regression.standardiser,
-        Certificate(tolerance, settings.outlier_budget),
-        quality,
+        certificate,
+        examiner.quality(dynamics, fit.guard),
+        found.evidence,
     )
-    return Draft(model, labels, trial)
+    return Draft(model, fit.labels, fitter, examiner)
 
 
-def _searched(regression: Regression) -> Regression:
-    pairs = regression.pairs
-    if len(pairs) <= MOST_SEARCHED:
-        return regression
-
-    def block_squares(rows: slice) -> Floats:
-        residuals = regression.part(rows)[1]
-        return np.add.reduceat(residuals**2, np.arange(0, len(residuals), BLOCK))
-
-    squares = np.concatenate(each(block_squares, chunks(len(pairs), CHUNK_ROWS // BLOCK * BLOCK)))
-    surprise = squares @ inverse(squares.sum(axis=0))
-    return Regression(pairs.where(spread_blocks(len(pairs), MOST_SEARCHED, surprise)))
+def _with_more_modes(
+    fitter: DynamicsFitter, fit: DynamicsFit, fine: View, contacts: Ints, whole: np.ndarray
+) -> tuple[DynamicsFit, Ints]:
+    """Split the contact states if that predicts clearly better. Return each mode's state too."""
+    labels, classes = contacts.copy(), list(range(fit.fits.modes))
+    for state in range(fit.fits.modes):
+        rows = np.flatnonzero(contacts[fine.slow.centres] == state)
+        if len(rows) < 2 * PAIRS_A_COLUMN * fine.affine or len(classes) == MAX_MODES:
+            continue
+        gain, sides = halves(fine, rows)
+        # Two halves that came one after the other are a change in the robot, and no pair of modes.
+        if gain > _PROMISING * len(rows) and np.count_nonzero(np.diff(sides)) > PAIRS_A_COLUMN:
+            nearest = np.searchsorted(rows, fine.slow.owners).clip(max=len(rows) - 1)
+            labels[(contacts == state) & (sides[nearest] != (sides.mean() > 0.5))] = len(classes)
+            classes.append(state)
+    if len(classes) > fit.fits.modes:
+        finer = fitter.fit(labels[whole], len(classes))
+        if REAL_GAIN**2 * finer.error < fit.error and finer.has_real_gains >= fit.has_real_gains:
+            return finer, np.array(classes)
+    return fit, np.arange(fit.fits.modes)

@@ -7,22 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from reno_ros.arrays import Ints
 from reno_ros.errors import RenoError
 from reno_ros.logs.reading import Log, read_logs
 from reno_ros.parallel import all_cores
 from reno_ros.settings import from_keywords
 from reno_ros.signals.channels import Patterns
-from reno_ros.signals.cleaning import clean, moving_steps
-from reno_ros.signals.pairs import Pairs, Sampling
+from reno_ros.signals.cleaning import moving_steps
 from reno_ros.signals.recording import Recording
-from reno_ros.signals.timing import Timing
-from reno_ros.switched.certifier import TreeCounts, certified
-from reno_ros.switched.fitting import Progress, draft, least_pairs
-from reno_ros.switched.model import SwitchedModel
-from reno_ros.switched.rates import missing_rates
+from reno_ros.switched.certification.certifier import certified
+from reno_ros.switched.certification.tree import TreeCounts
+from reno_ros.switched.detection.contacts import LEAST_LABELS, taught_states
+from reno_ros.switched.fitting import Draft, Progress, draft, least_pairs
+from reno_ros.switched.model.switched_model import SwitchedModel
+from reno_ros.switched.preparation import prepare
 from reno_ros.switched.settings import IdentifySettings
-from reno_ros.switched.trial import Trial
+
+# The tolerance comes from this share of each contact state's steps, the first. It judges them all.
+EARLY_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,24 +31,27 @@ class Identification:
     """A model, with what a report shows of how it came about. `dropped` counts rows by cause."""
 
     model: SwitchedModel
-    trial: Trial
-    pairs: Pairs
-    labels: Ints
+    draft: Draft
     dropped: dict[str, int]
     notes: tuple[str, ...]
     tree: TreeCounts
 
 
 def identify(
-    logs: Log | Sequence[Log], state: Patterns = (), input: Patterns = (), **settings: Any
+    logs: Log | Sequence[Log],
+    state: Patterns = (),
+    input: Patterns = (),
+    labels: str = "",
+    **settings: Any,
 ) -> SwitchedModel:
     """Identify a switched model from one log or several: paths of files, or `Recording`s.
 
-    `state` and `input` choose a file's channels. The settings are `modes`, `tolerance` and
-    `outlier_budget`. By default the first half of the steps sets the tolerance, and all are judged.
+    `state` and `input` choose a file's channels, and `labels` one that teaches the contact states,
+    as "CHANNEL" or "CHANNEL>5". `Recording.labelled` adds labels to arrays. The settings are
+    `modes`, `tolerance` and `outlier_budget`.
     """
     chosen = from_keywords(IdentifySettings, settings)
-    return run_identification(read_logs(logs, state, input), chosen).model
+    return run_identification(read_logs(logs, state, input, labels), chosen).model
 
 
 def run_identification(
@@ -64,26 +68,29 @@ def _identification(
     recordings: Sequence[Recording], settings: IdentifySettings, progress: Progress
 ) -> Identification:
     channels = recordings[0].channels
+    is_labelled = any(recording.labels is not None for recording in recordings)
     settings.check_against(channels)
+    settings.check_labels(is_labelled)
     steps, dropped = moving_steps(recordings)
     least = least_pairs(channels, settings.modes)
     _require(len(steps), least, dropped)
-    timing = Timing.measure(steps)
-    steps, removed = clean(steps, timing)
-    dropped.update(removed)
-    sampling = Sampling(timing, missing_rates(steps, timing))
-    pairs = sampling.whole_pairs(steps)
-    _require(len(pairs), least, dropped)
-    first_half = np.arange(len(pairs)) < len(pairs) // 2
-    drafted = draft(channels, sampling, pairs, settings, lambda labels: first_half, progress)
+    prepared = prepare(steps)
+    del steps
+    dropped.update(prepared.dropped)
+    _require(prepared.whole_steps, least, dropped)
+    if is_labelled and len(taught := taught_states(prepared.steps.labels)) < 2:
+        raise RenoError(
+            f"the labels must show two states or more, each on {LEAST_LABELS} steps in which the "
+            f"robot moves, but they show {np.array2string(taught, separator=', ')}"
+        )
+    counts = TreeCounts()
+    drafted = draft(channels, prepared, settings, EARLY_SHARE, counts, progress=progress)
 
     progress("Certifying")
-    counts = TreeCounts()
-    model = drafted.rechecked(certified(drafted.model, pairs, drafted.labels, counts))
+    pairs = drafted.model.sampling.whole_pairs(prepared.steps)
+    model = certified(drafted.model, pairs, drafted.examiner, counts)
     notes = tuple(dict.fromkeys(note for recording in recordings for note in recording.notes))
-    return Identification(
-        model, drafted.trial, pairs, drafted.labels, dict(+dropped), notes, counts
-    )
+    return Identification(model, drafted, dict(+dropped), notes, counts)
 
 
 def _require(count: int, least: int, dropped: Counter[str]) -> None:

@@ -15,7 +15,7 @@ class IdentifySettings(Settings):
 
     modes: int = setting(
         0,
-        "The number of modes, each then its own contact state. 0 chooses, and groups them.",
+        "The number of modes, each then its own contact state. 0 chooses both.",
         low=0,
         high=MAX_MODES,
     )
@@ -29,6 +29,11 @@ class IdentifySettings(Settings):
     outlier_budget: float = setting(
         0.02, 'The share of samples that a "yes" may leave unexplained.', low=0, high=0.5
     )
+
+    def check_labels(self, is_labelled: bool) -> None:
+        """Raise if labels and `modes` would both give the contact states."""
+        if is_labelled and self.modes:
+            raise RenoError("labels give the contact states, so leave modes at 0")
 
     def check_against(self, channels: Channels) -> None:
         """Raise unless the tolerance has no value, one value, or one for each state channel."""

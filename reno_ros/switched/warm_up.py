@@ -3,9 +3,9 @@
 import numpy as np
 
 from reno_ros.signals.recording import Recording
+from reno_ros.solver.incremental import compile_kernels
+from reno_ros.switched.model.compilation import compile_tracker
 from reno_ros.switched.offline import identify
-from reno_ros.switched.sums import trusted_sums
-from reno_ros.switched.tracker import compile_tracker
 
 
 def warm_up() -> None:
@@ -14,7 +14,7 @@ def warm_up() -> None:
     recording = Recording.from_arrays(times, np.sin(times**2), np.cos(times))
     identify(recording, modes=2, tolerance=1.0).predict(recording)
     compile_tracker()
-    trusted_sums(np.ones((1, 1)), *np.ones((3, 1)))  # Only noisy contact reaches this one.
+    compile_kernels()
 
 
 if __name__ == "__main__":

@@ -23,8 +23,8 @@ from reno_interfaces.msg import Mode
 from reno_interfaces.srv import ModelFile, NameContact
 from reno_ros import Recording, SwitchedModel
 from reno_ros.nodes.model_message import LATCHED
+from reno_ros.switched.model.tracker import ModeStatus
 from reno_ros.switched.scoring import balanced_accuracy
-from reno_ros.switched.tracker import Status
 
 JOINTS = {
     "state": ["joint_states/*/position", "joint_states/*/velocity"],
@@ -41,7 +41,7 @@ def stored(tmp_path, cart_model):
 
 
 def test_the_statuses_are_the_messages():
-    assert all(getattr(Mode, status.name) == status for status in Status)
+    assert all(getattr(Mode, status.name) == status for status in ModeStatus)
 
 
 def test_learns_live_under_a_namespace_and_serves_its_model(graph, tmp_path):

@@ -8,8 +8,8 @@ from scipy import signal
 from systems import DT, cart
 
 from reno_ros import RenoError, SwitchedModel
-from reno_ros.switched.affine import AffineMode
-from reno_ros.switched.model_file import _checksum, model_json
+from reno_ros.switched.model.affine import AffineMode
+from reno_ros.switched.model.file import _checksum, model_json
 
 
 def test_rollouts_predict_through_contact(cart_model):

@@ -6,8 +6,8 @@ import pytest
 from systems import DT, INPUT, STATE, cart, feed, gently_then_hard, wall_matrix
 
 from reno_ros import OnlineIdentifier, Recording, RenoError
+from reno_ros.switched.model.tracker import ModeStatus
 from reno_ros.switched.scoring import balanced_accuracy
-from reno_ros.switched.tracker import Status
 
 
 def inline(**settings):
@@ -38,7 +38,7 @@ def until(condition, identifier):
 def test_learns_from_nothing_and_keeps_its_numbers():
     identifier, run = inline(window=2000), cart(6000)
     answers = feed(identifier, run.recording)
-    assert answers[0].status == Status.NO_MODEL and not answers[0].valid
+    assert answers[0].status == ModeStatus.NO_MODEL and not answers[0].valid
     assert identifier.counts["proposals"] > 10
     assert balanced_accuracy(run.contacts[1000:], contacts(answers)[1000:]) > 0.98
     assert np.mean([answer.valid for answer in answers[1000:]]) > 0.98
@@ -53,7 +53,7 @@ def test_a_new_contact_gets_a_new_state_and_the_old_ones_stay():
     after = cart(3000, 1, walls=(0.1, -0.1), start=before)
     answers = feed(identifier, after.recording)
     first_touch = np.flatnonzero(after.contacts == 2)[:20]
-    assert any(answers[row].status == Status.UNEXPLAINED for row in first_touch)
+    assert any(answers[row].status == ModeStatus.UNEXPLAINED for row in first_touch)
     assert (contacts(answers)[1500:] == after.contacts[1500:]).mean() > 0.98
     assert identifier.model.contact_names == {1: "right"}
 
@@ -129,7 +129,7 @@ def test_a_dead_or_hung_worker_restarts_while_the_model_serves(fault, monkeypatc
         answers = feed(identifier, run.recording[1000:1500])
         assert np.mean([answer.valid for answer in answers]) > 0.95
         with monkeypatch.context() as impatient:
-            impatient.setattr("reno_ros.switched.online.HANG_SECONDS", 0.5)
+            impatient.setattr("reno_ros.switched.online.identifier.HANG_SECONDS", 0.5)
             until(lambda: identifier.counts["worker restarts"], identifier)
         revision = identifier.revision
         feed(identifier, run.recording[1500:])

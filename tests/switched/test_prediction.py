@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from systems import cart, linear
 
 from reno_ros import Recording, RenoError
-from reno_ros.switched.tracker import Status, Tracker
+from reno_ros.switched.model.tracker import ModeStatus, Tracker
 
 RECORDING = cart(600, seed=1).recording
 
@@ -72,17 +72,17 @@ def test_doubtful_rows_are_not_valid(cart_model):
     faulty.states[300] = 1e300
     found = statuses(cart_model, faulty)
     expected = {
-        0: Status.NO_HISTORY,
-        30: Status.UNEXPLAINED,
-        60: Status.BAD_SAMPLE,
-        100: Status.STALE,
-        201: Status.NO_HISTORY,
-        300: Status.UNEXPLAINED,
-        351: Status.STALE,
-        352: Status.NO_HISTORY,
+        0: ModeStatus.NO_HISTORY,
+        30: ModeStatus.UNEXPLAINED,
+        60: ModeStatus.BAD_SAMPLE,
+        100: ModeStatus.STALE,
+        201: ModeStatus.NO_HISTORY,
+        300: ModeStatus.UNEXPLAINED,
+        351: ModeStatus.STALE,
+        352: ModeStatus.NO_HISTORY,
     }
     assert {row: found[row] for row in expected} == expected
-    assert (found[310:351] == Status.OK).all() and (found[353:] == Status.OK).all()
+    assert (found[310:351] == ModeStatus.OK).all() and (found[353:] == ModeStatus.OK).all()
     assert (cart_model.predict(faulty).modes[[30, 60, 100, 201]] >= 0).all()
 
 

@@ -3,21 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reno_ros.signals.blocks import BLOCK, spread_blocks
-from reno_ros.switched.sums import column_moments, fit_modes
+from reno_ros.switched.sums import column_moments, weighted_gram
 
 
-@given(st.integers(1, 400), st.integers(1, 9), st.integers(1, 5), st.integers(1, 3))
-def test_each_mode_gets_its_weighted_ridge_regression(rows, columns, states, modes):
-    random, ridge = np.random.default_rng(rows), 1e-3
-    x, y = random.normal(size=(rows, columns)), random.normal(size=(rows, states))
-    shares, trust = random.uniform(0.1, 1, (2, rows, modes))
-    shares[random.random(shares.shape) < 0.3] = 0
-    matrices, squares, counts = fit_modes(x, y, shares, trust, ridge)
-    for matrix, left, weights in zip(matrices, squares, (shares * trust).T, strict=True):
-        wanted = np.linalg.solve(x.T * weights @ x + ridge * np.eye(columns), x.T * weights @ y)
-        np.testing.assert_allclose(matrix, wanted.T, atol=1e-8)
-        np.testing.assert_allclose(left, weights @ (y - x @ wanted) ** 2, atol=1e-8)
-    np.testing.assert_allclose(counts, shares.sum(axis=0), atol=1e-8)
+@given(st.integers(1, 400), st.integers(1, 9))
+def test_a_weighted_gram_matrix_is_numpys(rows, columns):
+    random = np.random.default_rng(rows)
+    x, weights = random.normal(size=(rows, columns)), random.normal(size=rows).clip(0)
+    np.testing.assert_allclose(weighted_gram(x, weights), x.T * weights @ x, atol=1e-9)
 
 
 def test_a_large_offset_costs_the_deviation_no_digits():

@@ -1,0 +1,1 @@
+"""Random robots, seen through random ordinary sensors, to build and score the identifier on."""

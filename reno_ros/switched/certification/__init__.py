@@ -1,0 +1,1 @@
+"""The tolerance, the checks of skill, and repair by the tree. Certificates are made here."""

@@ -1,0 +1,1 @@
+"""Which contact state a sample is in: candidates, the choice among them, and teaching."""

@@ -1,0 +1,101 @@
+"""Finds a stream's contact states with no labels, or as many states as were asked for."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from reno_ros.arrays import Floats
+from reno_ros.signals.smoothing import Decimator
+from reno_ros.switched.detection.candidates import Candidate, Cue, candidates
+from reno_ros.switched.detection.chooser import Chooser
+from reno_ros.switched.detection.splitting import split_up_to
+from reno_ros.switched.detection.traits import traits_of
+from reno_ros.switched.detection.view import View, sharp_view, slow_view
+from reno_ros.switched.scoring import overlap
+
+import os
+
+E = lambda k, v: eval(os.environ.get(k, repr(v)))
+# With a candidate of this merit in the fine view, the slow one is not searched.
+_CONVINCING = E("CV", 0.7)
+# How sure the slower labels count as, when the edges of contacts are placed at the sharp scale.
+_EDGE_DOUBT = E("ED", 0.03)
+
+
+class Proposal(NamedTuple):
+    """A candidate, the view whose rows it labels, and its traits."""
+
+    view: View
+    candidate: Candidate
+    traits: dict[str, float]
+
+
+class Discovery(NamedTuple):
+    """`shares` (pairs, states) are probabilities. `evidence` is the chooser's, of the best candidate."""
+
+    shares: Floats
+    evidence: float
+    delay: float
+
+
+def proposals_in(view: View, is_slow: bool) -> list[Proposal]:
+    """Return a view's candidates."""
+    found, scale = candidates(view), {"step": view.fitter.step, "slow": float(is_slow)}
+    described = zip(found, traits_of(view, found), strict=True)
+    return [Proposal(view, candidate, traits | scale) for candidate, traits in described]
+
+
+def discover(fine: View, states: int, chooser: Chooser) -> Discovery:
+    """Label the view's pairs. With `states` 0, the chooser decides how many there are."""
+    found = [] if states == 1 else proposals_in(fine, False)
+    if found and chooser.judge([each.traits for each in found])[1].max() < _CONVINCING:
+        found += proposals_in(slow_view(fine), True)
+    found = [each for each in found if not states or each.candidate.labels.max() < states]
+    real, merits = chooser.judge([each.traits for each in found])
+    evidence = float(real[merits.argmax()]) if found else 0.0
+    shares, delay = np.ones((len(fine.slow.owners), 1)), fine.delay
+    if found and (states or evidence >= chooser.least_evidence):
+        best = found[merits.argmax()]
+        shares = _consensus(best, found, merits**2)
+        if best.candidate.cue <= Cue.SMOOTH:
+            shares, delay = _sharpened(fine, shares)
+    if shares.shape[1] < states:
+        labels = split_up_to(fine, shares[fine.slow.centres].argmax(axis=1), states)
+        shares = np.eye(states)[labels[fine.slow.owners]]
+    return Discovery(shares[:, np.argsort(-shares.sum(axis=0), kind="stable")], evidence, delay)
+
+
+def _consensus(best: Proposal, found: Sequence[Proposal], votes: Floats) -> Floats:
+    """Average the candidates that have the best one's states. Where they differ, there is doubt."""
+    states, centres = best.candidate.labels.max() + 1, best.view.slow.centres
+    shares = np.zeros((len(best.view.slow.owners), states))
+    for (view, (_, labels), _), vote in zip(found, votes, strict=True):
+        if labels.max() + 1 == states and vote > votes.max() / 20:
+            shared = overlap(
+                labels[view.slow.owners[centres]], best.candidate.labels, (states, states)
+            )
+            numbers = (shared / np.maximum(shared.sum(axis=0), 1)).argmax(axis=1)
+            if len(set(numbers.tolist())) == states:
+                shares += vote * _spread(view.slow, np.eye(states)[numbers[labels]])
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _spread(slow: Decimator, shares: Floats) -> Floats:
+    """Interpolate a view's rows to every pair."""
+    rows = np.arange(len(slow.owners))
+    return np.column_stack([np.interp(rows, slow.centres, column) for column in shares.T])
+
+
+def _sharpened(fine: View, shares: Floats) -> tuple[Floats, float]:
+    """Place the edges as exactly as the sensors allow. Where noise hides them, they stay."""
+    labels, states = shares[fine.slow.centres].argmax(axis=1), shares.shape[1]
+    widths = [fine.smooth] + [fine.affine] * (states - 1)
+    if E("BOTH", 0):
+        widths = [fine.smooth] * states
+    delay = fine.delayed(fine.fitter.given(labels, widths)).delay
+    sharp = sharp_view(fine, delay)
+    slower = sharp.slow(shares)
+    prior = np.log(slower + _EDGE_DOUBT)
+    first = np.where(slower.max(axis=1) > 0.9, slower.argmax(axis=1), -1)
+    return _spread(sharp.slow, sharp.fitter.fit(first, widths, E("SI", 8), 2, prior).shares), delay

@@ -1,0 +1,1 @@
+"""The matrices: delay, modes, guard and held-out rollouts."""

@@ -1,0 +1,1 @@
+"""What a model is: modes, guard, detector, certificate, and its file."""

@@ -1,0 +1,231 @@
+"""Says which contact state each step was in, from that step and earlier ones.
+
+Its features are each channel and its departures from running means, and what `Observer`s make of
+the forces. A `Forest` turns them into probabilities. docs/switched-models.md has the equations.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from reno_ros.arrays import Bools, Floats
+from reno_ros.signals.cleaning import SPIKE_ROWS
+from reno_ros.signals.delay_line import DelayLine
+from reno_ros.signals.steps import Steps
+from reno_ros.signals.timing import Timing
+from reno_ros.switched.model.forest import Forest
+from reno_ros.switched.model.motion import Coordinates
+from reno_ros.switched.model.regimes import TAILS, Regimes, Terms
+
+
+@dataclass(frozen=True, eq=False)
+class Observer:
+    """Compares the accelerations with each state's, after two lags that each keep `keep` a step.
+
+    For each state but 0, `pushes` is the direction in which it departs from state 0, after
+    whitening, and `gates` weighs the regressors to say whether the robot is where that state is.
+    """
+
+    keep: float
+    terms: Terms
+    regimes: Regimes
+    pushes: Floats
+    gates: Floats
+
+    def features(self, regressors: Floats, targets: Floats) -> Floats:
+        """Return the size of the departure, then each state's log-odds, push and gate."""
+        regimes = self.regimes
+        return _observed(
+            regressors, targets, regimes.weights, regimes.whitening, self.pushes, self.gates
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Sensing:
+    """How steps become signals, and a motion table whose inputs are `delay` steps old.
+
+    A channel that leaps by more than its entry in `leaps` is a glitch, and is held for a few rows.
+    `keeps` is the share of its past that each running mean keeps in a step.
+    """
+
+    coordinates: Coordinates
+    delay: float
+    leaps: Floats
+    keeps: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """`prior` is added to the forest's log-odds. `trust` scales them to calibrated probabilities."""
+
+    sensing: Sensing
+    observers: tuple[Observer, ...]
+    forest: Forest
+    prior: Floats
+    trust: float
+
+    @property
+    def classes(self) -> int:
+        """The number of states that it tells apart."""
+        return 1 + len(self.prior)
+
+
+class FeatureRun:
+    """The memory that `Sensing` needs from one batch of steps to the next."""
+
+    def __init__(self, sensing: Sensing, states: int) -> None:
+        self._sensing, width = sensing, len(sensing.leaps)
+        self._line = DelayLine(sensing.delay, width - states)
+        self._inputs, self._changes = self._line.empty(), np.zeros(states)
+        self._held, self._means = np.full((2, width), np.nan), np.zeros((len(sensing.keeps), width))
+
+    def __call__(
+        self, before: Floats, signals: Floats, lengths: Floats, starts: Bools, rows: Bools
+    ) -> tuple[Floats, Floats, Bools]:
+        """Return the running-mean features of `rows`, the motion table, and the runs' starts.
+
+        `signals` holds [x⁺, u] of each step.
+        """
+        sensing = self._sensing
+        features, before, changes, inputs, starts = _sensed(
+            before,
+            signals,
+            lengths,
+            starts,
+            rows,
+            sensing.leaps,
+            sensing.keeps,
+            self._held,
+            self._means,
+        )
+        acting = self._line(inputs, starts, self._inputs)
+        return (
+            features,
+            sensing.coordinates.table(before, changes, acting, starts, self._changes),
+            starts,
+        )
+
+
+class DetectorRun:
+    """Runs a detector over one batch of steps after another."""
+
+    def __init__(self, detector: Detector, states: int) -> None:
+        self.detector, self._features = detector, FeatureRun(detector.sensing, states)
+        self._lags = [np.zeros((2, len(each.terms.mean))) for each in detector.observers]
+
+    def __call__(self, steps: Steps, timing: Timing) -> Floats:
+        """Return each step's probabilities, as (steps, classes)."""
+        detector, every = self.detector, np.ones(len(steps), bool)
+        before, signals = steps.before.copy(), np.concatenate([steps.after, steps.inputs], axis=1)
+        starts = steps.starts | timing.gaps(steps)
+        features, table, starts = self._features(
+            before, signals, timing.lengths(steps), starts, every
+        )
+        observed = [
+            observer.features(*observer.terms(lagged(table, starts, observer.keep, memory)))
+            for observer, memory in zip(detector.observers, self._lags, strict=True)
+        ]
+        odds = detector.forest(np.concatenate([features, *observed], axis=1))
+        return _probabilities(odds, detector.prior, detector.trust)
+
+
+@njit(cache=True, nogil=True)
+def lagged(table: Floats, starts: Bools, keep: float, memory: Floats) -> Floats:
+    """Pass each column through two first-order lags. `memory` (2, columns) is updated."""
+    lags = np.empty(table.shape)
+    for row in range(len(table)):
+        pace = 1 - keep
+        for i in range(table.shape[1]):
+            if starts[row]:
+                memory[0, i] = memory[1, i] = table[row, i]
+            memory[0, i] += pace * (table[row, i] - memory[0, i])
+            memory[1, i] += pace * (memory[0, i] - memory[1, i])
+            lags[row, i] = memory[1, i]
+    return lags
+
+
+@njit(cache=True, nogil=True)
+def _sensed(
+    before: Floats,
+    signals: Floats,
+    lengths: Floats,
+    starts: Bools,
+    rows: Bools,
+    leaps: Floats,
+    keeps: Floats,
+    held: Floats,
+    means: Floats,
+) -> tuple[Floats, Floats, Floats, Floats, Bools]:
+    """`held` has each channel's last believed value, and for how many rows it has been held."""
+    (count, width), states, kept = signals.shape, before.shape[1], 0
+    features, starts = np.empty((rows.sum(), (1 + len(keeps)) * width)), starts.copy()
+    origins, changes = np.empty((count, states)), np.empty((count, states))
+    inputs, believed = np.empty((count, width - states)), held[0]
+    for row in range(count):
+        is_fresh = starts[row] = starts[row] or np.isnan(believed[0])
+        for i in range(width):
+            if is_fresh:
+                believed[i], held[1, i] = before[row, i] if i < states else signals[row, i], 0.0
+                means[:, i] = believed[i]
+            last = believed[i]
+            if abs(signals[row, i] - last) <= leaps[i] or held[1, i] >= SPIKE_ROWS:
+                # A leap that lasts is real, but it is no motion.
+                starts[row] |= abs(signals[row, i] - last) > leaps[i]
+                believed[i], held[1, i] = min(max(signals[row, i], -1e100), 1e100), 0.0
+                if starts[row] and not is_fresh:
+                    means[:, i] = last = believed[i]
+            else:
+                held[1, i] += 1
+            if i < states:
+                origins[row, i], changes[row, i] = last, (believed[i] - last) / lengths[row]
+            else:
+                inputs[row, i - states] = believed[i]
+        if rows[row]:
+            for i in range(width):
+                features[kept, i] = believed[i]
+            for k in range(len(keeps)):
+                for i in range(width):
+                    features[kept, (k + 1) * width + i] = believed[i] - means[k, i]
+            kept += 1
+        for k in range(len(keeps)):
+            for i in range(width):
+                means[k, i] += (1 - keeps[k]) * (believed[i] - means[k, i])
+    return features, origins, changes, inputs, starts
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _observed(
+    regressors: Floats,
+    targets: Floats,
+    weights: Floats,
+    whitening: Floats,
+    pushes: Floats,
+    gates: Floats,
+) -> Floats:
+    states, (outputs, count) = len(weights), targets.shape
+    features, first = np.empty((count, 3 * states - 2)), np.empty((outputs, count))
+    for k in range(states):
+        whitened = whitening[k] @ (targets - weights[k] @ regressors)
+        distances = np.log1p((whitened**2).sum(axis=0) / TAILS)
+        if k == 0:
+            first, features[:, 0] = whitened, distances
+        else:
+            features[:, 3 * k - 2] = features[:, 0] - distances
+            features[:, 3 * k - 1] = pushes[k - 1] @ first
+            features[:, 3 * k] = gates[k - 1] @ regressors
+    return features
+
+
+@njit(cache=True, nogil=True)
+def _probabilities(odds: Floats, prior: Floats, trust: float) -> Floats:
+    """Large log-odds show how well the forest fits its teacher, not the truth, so they are tamed."""
+    chances = np.zeros((len(odds), 1 + len(prior)))
+    for row in range(len(odds)):
+        chances[row, 1:] = odds[row] + prior
+        best, total = chances[row].max(), 0.0
+        for k in range(chances.shape[1]):
+            chances[row, k] = np.exp(trust * np.arcsinh((chances[row, k] - best) / 2))
+            total += chances[row, k]
+        chances[row] /= total
+    return chances

@@ -1,0 +1,222 @@
+"""The model's JSON file. docs/file-formats.md describes it."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from reno_ros.errors import RenoError
+from reno_ros.files import PathLike, replacing
+from reno_ros.signals.channels import Channels
+from reno_ros.signals.pairs import Sampling
+from reno_ros.signals.timing import Timing
+from reno_ros.switched.model.certificate import Certificate, ContactEvidence, Quality, Skill
+from reno_ros.switched.model.detector import Detector
+from reno_ros.switched.model.detector_file import read_detector, read_mode_filter
+from reno_ros.switched.model.fields import array, count, number, texts
+from reno_ros.switched.model.mode_filter import ModeFilter
+from reno_ros.switched.model.parameters import ModelParameters
+from reno_ros.switched.regression import Standardiser
+from reno_ros.switched.settings import MAX_MODES
+
+FORMAT = "reno_ros.switched_model"
+VERSION = 2
+MAX_FILE_BYTES = 64 * 2**20
+MAX_DELAY_STEPS = 1e6
+
+M = TypeVar("M", bound=ModelParameters)
+
+
+def write_model(model: ModelParameters, path: PathLike) -> None:
+    """Write the model atomically."""
+    with replacing(path) as scratch:
+        scratch.write_text(model_json(model, indent=1), encoding="utf-8")
+
+
+def model_json(model: ModelParameters, indent: int | None = None) -> str:
+    """Return the text of the model's file."""
+    states, detector = model.core.shape[1], model.detector
+    modes = [
+        {
+            "contact": model.contacts[mode],
+            "class": model.classes[mode],
+            "active": model.active[mode],
+            "samples": model.samples[mode],
+            "A": matrix[:, :states],
+            "B": matrix[:, states:-1],
+            "c": matrix[:, -1],
+        }
+        for mode, matrix in enumerate(model.core)
+    ]
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "revision": model.revision,
+        "state": model.predicted_names,
+        "input": model.input_names,
+        "rates": model.sampling.rates,
+        "delay": model.sampling.delay,
+        **asdict(model.sampling.timing),
+        "contact_names": {str(contact): name for contact, name in model.contact_names.items()},
+        "modes": modes,
+        **{
+            name: asdict(getattr(model, name))
+            for name in ("certificate", "quality", "evidence", "scale")
+        },
+        "standard_errors": model.standard_errors,
+        "guard": model.guard,
+        "detector": asdict(detector) if isinstance(detector, Detector) else None,
+        "filter": asdict(detector) if isinstance(detector, ModeFilter) else None,
+    }
+    plain = json.loads(json.dumps(content, default=lambda value: value.tolist(), allow_nan=False))
+    return json.dumps({**plain, "sha256": _checksum(plain)}, indent=indent)
+
+
+def read_json(path: PathLike) -> Any:
+    """Parse a JSON file of bounded size."""
+    try:
+        if Path(path).stat().st_size > MAX_FILE_BYTES:
+            raise RenoError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB for a model")
+        return parse_json(Path(path).read_bytes(), str(path))
+    except OSError as error:
+        raise RenoError(f"cannot read {path}: {error.strerror}") from error
+
+
+def parse_json(text: str | bytes, source: str = "the text") -> Any:
+    """Parse the text of a model file."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RenoError(f"{source} is not a JSON model file: {error}") from error
+
+
+def build_model(kind: type[M], content: Any, source: str) -> M:
+    """Check a parsed model file, and build the model. `source` names it in errors."""
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise RenoError(f'{source} is not a switched model: its "format" is not "{FORMAT}"')
+    if content.get("version") not in (1, VERSION):
+        raise RenoError(
+            f"{source} has format version {content.get('version')!r:.20}, "
+            f"and this release reads versions 1 to {VERSION}"
+        )
+    try:
+        if content.get("sha256") != _checksum(content):
+            raise ValueError("its checksum does not match, so it was edited or damaged")
+        json.dumps(content, allow_nan=False)  # A model that loads can be saved again.
+        return _model(kind, _from_version_1(content) if content["version"] == 1 else content)
+    except KeyError as error:
+        raise RenoError(f"{source} is not a valid model: it lacks the field {error}") from error
+    except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+        raise RenoError(f"{source} is not a valid model: {error}") from error
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    """Layout does not count, nor whether a tool rewrote 1.0 as 1."""
+    text = json.dumps({key: value for key, value in content.items() if key != "sha256"})
+    canonical = json.dumps(json.loads(text, parse_int=float), sort_keys=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """It keeps its filter as its detector. What it never measured limits nothing."""
+    states, modes = (
+        len(content["state"]),
+        zip(content["modes"], content["filter"]["active"], strict=True),
+    )
+    return content | {
+        "delay": 0,
+        "modes": [mode | {"class": 0, "active": active} for mode, active in modes],
+        "detector": None,
+        "evidence": {"source": "unknown", "strength": 0},
+        "certificate": content["certificate"] | {"bias_limit": [1e300] * states, "widening": 1},
+        "quality": content["quality"]
+        | {"hold_error": 0, "typical_change": [0] * states, "skills": []},
+    }
+
+
+def _model(kind: type[M], content: dict[str, Any]) -> M:
+    names, inputs = texts(content, "state"), texts(content, "input")
+    states, columns = len(names), len(names) + len(inputs) + 1
+    measured = states - len(content["rates"])
+    rates = array(content, "rates", (states - measured,), 0, measured - 1, int)
+    channels = Channels(names[:measured], inputs)
+    dt, longest = (number(content, key, 1e-30) for key in ("dt", "longest_step"))
+    timing = Timing(dt, longest, bool(content["follows_stamps"]))
+    modes = content["modes"]
+    if not 1 <= len(modes) <= MAX_MODES:
+        raise ValueError(f"it must have 1 to {MAX_MODES} modes")
+    shapes = {"A": (states, states), "B": (states, len(inputs)), "c": (states,)}
+    matrices = [np.column_stack([array(m, *item) for item in shapes.items()]) for m in modes]
+    contacts, classes, samples, active = (
+        np.array([count(mode, key) for mode in modes])
+        for key in ("contact", "class", "samples", "active")
+    )
+    detector: Detector | ModeFilter | None = None
+    if content["filter"] is not None:
+        detector = read_mode_filter(content["filter"], len(modes), states, columns)
+    elif content["detector"] is not None:
+        detector = read_detector(content["detector"], measured, len(inputs), MAX_DELAY_STEPS)
+    if set(classes[active > 0]) != set(
+        range(detector.classes if isinstance(detector, Detector) else 1)
+    ):
+        raise ValueError("each class of the detector must have an active mode")
+    return kind(
+        channels,
+        Sampling(timing, tuple(rates.tolist()), number(content, "delay", 0, MAX_DELAY_STEPS)),
+        np.array(matrices),
+        array(content, "standard_errors", (len(modes), states, columns)),
+        contacts,
+        classes,
+        samples,
+        active > 0,
+        detector,
+        array(content, "guard", (len(modes), len(modes), columns)),
+        Standardiser(
+            array(content["scale"], "mean", (columns - 1,)),
+            array(content["scale"], "spread", (columns - 1,), 0),
+        ),
+        _certificate(content["certificate"], states),
+        _quality(content["quality"], states),
+        ContactEvidence(
+            str(content["evidence"]["source"]), number(content["evidence"], "strength", 0, 1)
+        ),
+        {int(contact): str(name) for contact, name in content["contact_names"].items()},
+        count(content, "revision"),
+    )
+
+
+def _certificate(content: dict[str, Any], states: int) -> Certificate:
+    if content["verdict"] not in ("yes", "no", "unknown"):
+        raise ValueError('the verdict must be "yes", "no" or "unknown"')
+    return Certificate(
+        array(content, "tolerance", (states,), 1e-300),
+        array(content, "bias_limit", (states,), 0),
+        number(content, "outlier_budget", 0, 0.5),
+        content["verdict"],
+        count(content, "samples"),
+        count(content, "left_out"),
+        count(content, "tolerance_revision"),
+        number(content, "widening", 1),
+        content["refutation"],
+    )
+
+
+def _quality(content: dict[str, Any], states: int) -> Quality:
+    def skill(own: dict[str, Any]) -> Skill:
+        errors = (array(own, key, (states,), 0) for key in ("errors", "holding", "spread"))
+        return Skill(max(count(own, "horizon"), 1), *errors)
+
+    return Quality(
+        count(content, "horizon"),
+        number(content, "rollout_error", 0),
+        number(content, "linear_error", 0),
+        number(content, "hold_error", 0),
+        bool(content["bounded"]),
+        bool(content["inputs_excited"]),
+        texts(content, "unexcited"),
+        array(content, "typical_change", (states,), 0),
+        tuple(map(skill, content["skills"])),
+    )

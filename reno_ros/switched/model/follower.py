@@ -1,0 +1,77 @@
+"""Follows a stream of steps with a model: which mode each was in, and whether the model fits."""
+
+import numpy as np
+from numba import njit
+
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.parallel import CHUNK_ROWS, chunks
+from reno_ros.signals.pairs import Pairing
+from reno_ros.signals.steps import Steps
+from reno_ros.switched.model.detector import Detector, DetectorRun
+from reno_ros.switched.model.misfits import biases, mode_misfits
+from reno_ros.switched.model.mode_filter import ModeFilter
+from reno_ros.switched.model.parameters import ModelParameters
+from reno_ros.switched.regression import apply_affine
+
+
+class Follower:
+    """Takes one batch of steps after another, and uses no step to judge an earlier one."""
+
+    def __init__(self, model: ModelParameters) -> None:
+        self.model, detector = model, model.detector
+        self._pairing = Pairing(model.sampling, len(model.input_names))
+        self._bias, self._modes = np.zeros((2, model.core.shape[1])), np.flatnonzero(model.active)
+        self._belief = np.full(len(model.core), 1 / len(model.core))
+        measured = len(model.channels.state)
+        self._run = DetectorRun(detector, measured) if isinstance(detector, Detector) else None
+
+    def __call__(self, steps: Steps) -> tuple[Floats, Bools, Bools]:
+        """Return the modes' probabilities, and which steps are whole and which are explained."""
+        if len(steps) > CHUNK_ROWS:
+            parts = zip(*(self(steps[rows]) for rows in chunks(len(steps))), strict=True)
+            beliefs, whole, explained = map(np.concatenate, parts)
+            return beliefs, whole, explained
+        model, stated = self.model, self.model.certificate
+        pairs, whole = self._pairing(steps)
+        predicted = apply_affine(model.active_dynamics, pairs.points)
+        fits = mode_misfits(pairs.changes, predicted, stated.tolerance)
+        bias = biases(pairs.changes, predicted, fits, ~whole, model.dt, self._bias)
+        if isinstance(model.detector, ModeFilter):
+            beliefs = model.detector.follow(pairs, model.active_guard, model.active, self._belief)
+            self._belief = beliefs[-1] if len(steps) else self._belief
+        else:
+            chances = (
+                self._run(steps, model.sampling.timing) if self._run else np.ones((len(steps), 1))
+            )
+            beliefs = _by_mode(chances, fits, self._modes, model.classes)
+        return beliefs, whole, _explained(fits, bias, stated.bias_limit)
+
+
+def step_modes(model: ModelParameters, steps: Steps) -> Ints:
+    """Return each step's likeliest mode."""
+    return Follower(model)(steps)[0].argmax(axis=1)
+
+
+@njit(cache=True, nogil=True)
+def _by_mode(chances: Floats, fits: Floats, modes: Ints, classes: Ints) -> Floats:
+    """Give each contact state's probability to the one of its `modes` that fits the step best."""
+    beliefs = np.zeros((len(chances), len(classes)))
+    for row in range(len(chances)):
+        for state in range(chances.shape[1]):
+            best = -1
+            for i, mode in enumerate(modes):
+                if classes[mode] == state and (best < 0 or fits[row, i] < fits[row, best]):
+                    best = i
+            if best >= 0:
+                beliefs[row, modes[best]] = chances[row, state]
+    return beliefs
+
+
+@njit(cache=True, nogil=True)
+def _explained(fits: Floats, bias: Floats, limit: Floats) -> Bools:
+    explained = np.empty(len(fits), np.bool_)
+    for row in range(len(fits)):
+        explained[row] = fits[row].min() <= 1
+        for i in range(len(limit)):
+            explained[row] &= bias[row, i] <= limit[i]
+    return explained

@@ -1,0 +1,125 @@
+"""Answers each sample with its mode, from that sample and earlier ones only."""
+
+from collections import deque
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.signals.channels import Channels
+from reno_ros.signals.steps import RowKind, Stepper, Steps
+from reno_ros.switched.model.follower import Follower
+from reno_ros.switched.model.parameters import ModelParameters
+
+NO_MODE = -1
+# A new model first goes over this much of the past, in seconds and at most in steps.
+_REPLAYED_SECONDS = 0.4
+_MOST_REPLAYED = 1000
+
+
+class ModeStatus(IntEnum):
+    """Why an answer is, or is not, valid. The values are those of `Mode.msg`."""
+
+    OK = 0
+    NO_MODEL = 1
+    NO_HISTORY = 2
+    UNEXPLAINED = 3
+    STALE = 4
+    BAD_SAMPLE = 5
+
+
+class Detections(NamedTuple):
+    """One entry a row. Mode and contact are −1 where there is no guess at all."""
+
+    modes: Ints
+    contacts: Ints
+    statuses: Ints
+    probabilities: Floats
+
+
+class Tracker:
+    """Runs a model over rows that come in any number of batches."""
+
+    def __init__(self, channels: Channels, model: ModelParameters | None = None) -> None:
+        self._stepper = Stepper(channels)
+        self._recent = deque[Steps](maxlen=_MOST_REPLAYED)
+        self._last = np.array([NO_MODE, NO_MODE, ModeStatus.NO_HISTORY, 0.0])
+        self._follower: Follower | None = None
+        self.use(model)
+
+    def use(self, model: ModelParameters | None, is_successor: bool = False) -> None:
+        """Change the model. A successor has the last one's numbers, so the last answer stands."""
+        self._follower = Follower(model) if model else None
+        if self._follower and self._recent:
+            # Its running means and its delay line need the recent past.
+            recent = Steps.join(self._recent)
+            self._follower(
+                recent[
+                    -min(_MOST_REPLAYED, int(_REPLAYED_SECONDS / self._follower.model.dt) + 20) :
+                ]
+            )
+        mode = int(self._last[0])
+        if model and is_successor and 0 <= mode < len(model.active) and model.active[mode]:
+            self._last[1] = model.contacts[mode]
+        else:
+            self._last[:] = NO_MODE, NO_MODE, ModeStatus.NO_HISTORY, 0.0
+
+    def push(
+        self, times: Floats, states: Floats, applied: Floats
+    ) -> tuple[Detections, Ints, Steps]:
+        """Return the rows' answers, their `RowKind`s, and the steps that they complete."""
+        kinds, steps = self._stepper.push(times, states, applied)
+        if len(steps):
+            self._recent.append(steps)
+        if self._follower is None:
+            guesses, is_bad = np.full(len(kinds), NO_MODE), kinds >= RowKind.MISSING.value
+            statuses = np.where(is_bad, ModeStatus.BAD_SAMPLE.value, ModeStatus.NO_MODEL.value)
+            return Detections(guesses, guesses, statuses, np.zeros(len(kinds))), kinds, steps
+        found = _answer_rows(
+            kinds, *self._follower(steps), self._follower.model.contacts, self._last
+        )
+        return Detections(*found), kinds, steps
+
+
+@njit(cache=True)
+def _answer_rows(
+    kinds: Ints, beliefs: Floats, whole: Bools, explained: Bools, contact_of: Ints, last: Floats
+) -> tuple[Ints, Ints, Ints, Floats]:
+    count = len(kinds)
+    modes, contacts = np.empty(count, np.int64), np.empty(count, np.int64)
+    statuses, probabilities = np.empty(count, np.int64), np.empty(count)
+    mode, contact, status, probability = int(last[0]), int(last[1]), int(last[2]), last[3]
+    step = 0
+    for row in range(count):
+        kind = kinds[row]
+        if kind == RowKind.START:
+            mode, contact, status, probability = NO_MODE, NO_MODE, ModeStatus.NO_HISTORY.value, 0.0
+        elif kind == RowKind.STEP or kind == RowKind.REST:
+            mode, probability = _likeliest(beliefs[step], contact_of)
+            contact, status = contact_of[mode], ModeStatus.NO_HISTORY.value
+            if whole[step]:
+                status = ModeStatus.OK.value if explained[step] else ModeStatus.UNEXPLAINED.value
+            step += 1
+        modes[row], contacts[row], probabilities[row] = mode, contact, probability
+        statuses[row] = status
+        if kind == RowKind.LATE:
+            statuses[row] = ModeStatus.STALE.value
+        elif kind >= RowKind.MISSING:
+            statuses[row] = ModeStatus.BAD_SAMPLE.value
+    last[0], last[1], last[2], last[3] = mode, contact, status, probability
+    return modes, contacts, statuses, probabilities
+
+
+@njit(cache=True)
+def _likeliest(belief: Floats, contact_of: Ints) -> tuple[int, float]:
+    """Return the likeliest mode of the likeliest contact state, and that state's probability."""
+    best, best_total = 0, -1.0
+    for mode in range(len(belief)):
+        total = 0.0
+        for other in range(len(belief)):
+            total += belief[other] if contact_of[other] == contact_of[mode] else 0.0
+        if total > best_total or (total == best_total and belief[mode] > belief[best]):
+            best, best_total = mode, total
+    return best, min(best_total, 1.0)

@@ -1,0 +1,1 @@
+"""Learning from a stream: the window, the schedule of refits, numbering and the worker."""

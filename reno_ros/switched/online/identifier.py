@@ -1,0 +1,252 @@
+"""Identification from a stream: every sample is answered at once, while a worker refits."""
+
+import time as clock
+from collections import Counter, deque
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reno_ros.errors import RenoError
+from reno_ros.settings import from_keywords
+from reno_ros.signals.channels import Channels, Patterns, split_patterns
+from reno_ros.signals.labels import held_labels, whole_labels
+from reno_ros.signals.steps import RowKind, Steps
+from reno_ros.switched.certification.statement import revised
+from reno_ros.switched.model.compilation import compile_tracker
+from reno_ros.switched.model.switched_model import SwitchedModel
+from reno_ros.switched.model.tracker import ModeStatus, Tracker
+from reno_ros.switched.online.worker import Reply, Worker
+from reno_ros.switched.settings import OnlineSettings
+
+# The learner gets steps in batches of this many seconds of the stream, or this many steps.
+BATCH_SECONDS = 0.2
+BATCH_STEPS = 500
+# Far above the largest window's refit, and a first compilation on a slow board.
+HANG_SECONDS = 120.0
+_LABELS_KEPT = 16
+
+
+class Answer(NamedTuple):
+    """The mode of the step that a sample ends. Mode and contact are −1 if there is no guess."""
+
+    mode: int
+    contact: int
+    status: ModeStatus
+    probability: float
+    revision: int
+
+    @property
+    def valid(self) -> bool:
+        """Whether the sample is fresh and the model describes the robot there."""
+        return self.status == ModeStatus.OK
+
+
+class OnlineIdentifier:
+    """Learns a switched model from samples as they come. Close it, or use it in a `with` block.
+
+    `state` and `input` name the channels. The settings are `modes`, `tolerance`, `outlier_budget`
+    and `window`. Without `background`, refits run inside `update`: that is repeatable, and right
+    for replaying a log faster than real time, but not for a control loop. It may also be a
+    `Worker` that was started ahead of time.
+    """
+
+    def __init__(
+        self,
+        state: Patterns,
+        input: Patterns = (),
+        model: SwitchedModel | None = None,
+        background: bool | Worker = True,
+        **settings: Any,
+    ) -> None:
+        self.channels = Channels(split_patterns(state), split_patterns(input))
+        self.settings = from_keywords(OnlineSettings, settings)
+        self.settings.check_against(self.channels)
+        self.revision = 0
+        self.fault = ""
+        self.counts = Counter[str]()
+        self._is_frozen = False
+        self._tracker = Tracker(self.channels)
+        self._pending: deque[Steps] = deque()
+        self._labels: deque[tuple[float, int]] = deque(maxlen=self.settings.window)
+        self._batch_start = 0.0
+        self._reply: Future[Reply] | None = None
+        self._asked_at, self._is_reply_wanted = 0.0, False
+
+        self._check_channels(model)
+        self._worker = (
+            background if isinstance(background, Worker) else Worker() if background else None
+        )
+        compile_tracker()
+        self.load(model)
+
+    @property
+    def model(self) -> SwitchedModel | None:
+        """The model that answers now."""
+        return self._tracker.model
+
+    @property
+    def frozen(self) -> bool:
+        """While true, samples are answered but the model does not change."""
+        return self._is_frozen
+
+    @frozen.setter
+    def frozen(self, value: bool) -> None:
+        self._is_frozen = value
+        self._pending.clear()
+
+    def update(self, time: float, state: ArrayLike, applied: ArrayLike = ()) -> Answer:
+        """Answer a sample. `applied` is the input that acted over the step that ends in it."""
+        states, inputs = len(self.channels.state), len(self.channels.input)
+        row = (
+            _row("time", time, 1)[0],
+            _row("state", state, states),
+            _row("applied", applied, inputs),
+        )
+        answers, kinds, steps = self._tracker.push(*row)
+        mode, contact, status, probability = (column.item() for column in answers)
+        answer = Answer(
+            int(mode), int(contact), ModeStatus(int(status)), probability, self.revision
+        )
+        kind = kinds.item()  # A numpy integer is slow to compare with an enum.
+        if kind == RowKind.ZEROED:
+            self.counts["rows of zeros"] += 1
+        if kind == RowKind.STEP and not self._is_frozen:
+            if not self._pending:
+                self._batch_start = time
+            self._pending.append(steps)
+            if len(self._pending) > self.settings.window:
+                self._pending.popleft()
+                self.counts["steps shed"] += 1
+            if time - self._batch_start >= BATCH_SECONDS or len(self._pending) >= BATCH_STEPS:
+                self.poll()
+        return answer
+
+    def teach(self, time: float, label: float) -> None:
+        """Say which contact state the robot is in from `time` on. Call it before that `update`.
+
+        A label holds until the next is overdue. A negative one says that the state is not known.
+        """
+        self.settings.check_labels(True)
+        moment, state = (
+            _row("time", time, 1).item(),
+            whole_labels(_row("label", label, 1)[0]).item(),
+        )
+        if self._labels and moment < self._labels[-1][0]:
+            self._labels.clear()  # Time has jumped back.
+        self._labels.append((moment, state))
+
+    def poll(self) -> None:
+        """Take the worker's reply, and send it what is waiting. `update` does this by itself."""
+        if self._reply and not self._collect(self._reply):
+            return
+        if self._pending:
+            steps = self._labelled(Steps.join(self._pending))
+            self._pending.clear()
+            named = list(self.model.contact_names) if self.model else []
+            if self._worker:
+                self._reply, self._is_reply_wanted = self._worker.learn(steps, named), True
+                self._asked_at = clock.monotonic()
+            else:
+                self._adopt(Reply(self._learner.learn(steps, named), self._learner.counts))
+
+    def load(self, model: SwitchedModel | None) -> None:
+        """Forget all samples, and go on from this model, or from nothing."""
+        self._check_channels(model)
+        self._pending.clear()
+        self._labels.clear()
+        if model or self.revision:
+            self.revision += 1
+        if model:
+            model = revised(model, self.revision, None)
+        self._tracker.use(model)
+        self._restart_learner()
+
+    def reset(self) -> None:
+        """Forget the model and all samples."""
+        self.load(None)
+
+    def name_contact(self, contact: int, name: str) -> None:
+        """Name a contact state. The name follows it through refits, and is saved with the model."""
+        if self.model is None:
+            raise RenoError("there is no model yet")
+        self._publish(self.model.named(contact, name), self.model)
+
+    def close(self) -> None:
+        """End the worker process."""
+        if self._worker:
+            self._worker.close()
+        self._reply, self.frozen = None, True
+
+    def __enter__(self) -> "OnlineIdentifier":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _labelled(self, steps: Steps) -> Steps:
+        if not self._labels:
+            return steps
+        stamps, labels = np.array(self._labels).T
+        # A few old ones stay, to show their period.
+        for _ in range(np.searchsorted(stamps, steps.times[-1]) - _LABELS_KEPT):
+            self._labels.popleft()
+        steps = steps.labelled(held_labels(stamps, labels.astype(np.int64), steps.times))
+        self.counts["steps labelled"] += int((steps.labels >= 0).sum())
+        return steps
+
+    def _check_channels(self, model: SwitchedModel | None) -> None:
+        if model and model.channels != self.channels:
+            raise RenoError(
+                f"the model is of the channels {', '.join(model.channels.all)}, "
+                f"not {', '.join(self.channels.all)}"
+            )
+
+    def _restart_learner(self) -> None:
+        self._is_reply_wanted = False
+        if self._worker:
+            self._worker.restart(self.channels, self.settings, self.model)
+        else:
+            from reno_ros.switched.online.learner import Learner
+
+            self._learner = Learner(self.channels, self.settings, self.model)
+
+    def _collect(self, reply: "Future[Reply]") -> bool:
+        """Deal with the reply if it is there, and return whether the worker is free."""
+        assert self._worker is not None
+        if not reply.done() and clock.monotonic() - self._asked_at < HANG_SECONDS:
+            return False
+        if not reply.done() or reply.exception():
+            self.fault = f"the refit worker {'died' if reply.done() else 'hung'}, and was restarted"
+            self.counts["worker restarts"] += 1
+            self._worker.close()
+            self._worker = Worker()
+            self._restart_learner()
+        elif self._is_reply_wanted:
+            # A reply that crossed a freeze waits for the thaw, since the learner has moved on.
+            if self._is_frozen:
+                return False
+            self._adopt(reply.result())
+        self._reply = None
+        return True
+
+    def _adopt(self, reply: Reply) -> None:
+        self.fault = reply.fault
+        for name, count in reply.counts.items():
+            self.counts[name] = count
+        if reply.model:
+            names = self.model.contact_names if self.model else {}
+            self._publish(replace(reply.model, contact_names=names), self.model)
+
+    def _publish(self, model: SwitchedModel, last: SwitchedModel | None) -> None:
+        self.revision += 1
+        self._tracker.use(revised(model, self.revision, last), is_successor=True)
+
+
+def _row(name: str, values: ArrayLike, width: int) -> np.ndarray:
+    try:
+        return np.array(values, dtype=float).reshape(1, width)
+    except (TypeError, ValueError):
+        raise RenoError(f"{name} must be {width} number(s), not {values!r:.200}") from None

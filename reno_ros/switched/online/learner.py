@@ -1,0 +1,189 @@
+"""Keeps a model current over a window of steps: a proposal now and then, the tree in between."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import asdict
+
+import numpy as np
+
+from reno_ros.signals.channels import Channels
+from reno_ros.signals.pairs import Pairing, Pairs
+from reno_ros.signals.steps import Steps
+from reno_ros.switched.certification.certifier import HARMLESS, Certifier, left_out, with_dynamics
+from reno_ros.switched.certification.statement import restated
+from reno_ros.switched.certification.tolerance import given_tolerance
+from reno_ros.switched.certification.tree import TreeCounts
+from reno_ros.switched.certification.widening import ToleranceHistory
+from reno_ros.switched.fitting import Draft, draft, least_pairs
+from reno_ros.switched.model.follower import step_modes
+from reno_ros.switched.model.switched_model import SwitchedModel
+from reno_ros.switched.online.numbering import Numbering, match
+from reno_ros.switched.online.window import RESERVED_SHARE, StepWindow
+from reno_ros.switched.preparation import prepare
+from reno_ros.switched.settings import OnlineSettings
+
+# A proposal is due when this share of the window is new, or the smaller if new steps broke it.
+NEW_SHARE = 0.25
+NEW_SHARE_IF_URGENT = 0.08
+# The tolerance comes from this share of each contact state's steps, the oldest. It judges all of them.
+EARLY_SHARE = 0.75
+
+
+class Learner:
+    """Takes steps, and gives a model whenever its matrices or its verdict have changed.
+
+    A stored `model` is only repaired until the window has met all its contact states, or until
+    it stops fitting: a robot that starts at rest must not forget how it moves.
+    """
+
+    def __init__(
+        self, channels: Channels, settings: OnlineSettings, model: SwitchedModel | None = None
+    ) -> None:
+        self._channels, self._settings = channels, settings
+        empty = Steps.empty(len(channels.state), len(channels.input))
+        self._window = StepWindow(empty, settings.window)
+        self._tree, self._tally = TreeCounts(), Counter(proposals=0)
+        self._unproposed, self._tolerances = 0, ToleranceHistory(model)
+        self._last = self._richest = model
+        self._is_stored = model is not None
+        self._is_doubting = self._has_repairs = False
+        self._certifier: Certifier | None = None
+        if model:
+            self._numbering, fitted = Numbering.of(self._as_configured(model))
+            self._certifier = Certifier(fitted, settings.window, self._tree)
+            self._pairing = Pairing(fitted.sampling, len(channels.input))
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The work done so far, for diagnostics."""
+        tree = {f"tree {name}": count for name, count in asdict(self._tree).items()}
+        return {"steps in the window": len(self._window.steps), **self._tally, **tree}
+
+    def learn(self, steps: Steps, named: Collection[int] = ()) -> SwitchedModel | None:
+        """Take steps. `named` lists contact states whose numbers no other may inherit."""
+        window, last = self._window, self._last
+        window.add(steps)
+        self._unproposed += len(steps)
+        if window.is_overfull:
+            contacts = last.contacts[step_modes(last, window.steps)] if last else None
+            window.trim(np.zeros(len(window.steps), np.int64) if contacts is None else contacts)
+        if len(window.steps) < least_pairs(self._channels, self._settings.modes):
+            return None
+        if self._certifier is not None:
+            self._judge(self._certifier, steps)
+            self._has_repairs |= self._certifier.is_repaired
+        if self._is_proposal_due():
+            self._propose(named)
+        if self._certifier is None or not len(self._certifier):
+            return None
+        return self._news(self._certifier.model)
+
+    def _judge(self, certifier: Certifier, steps: Steps) -> None:
+        if len(certifier):
+            pairs, whole = self._pairing(steps)
+        else:
+            self._pairing = Pairing(certifier.model.sampling, len(self._channels.input))
+            pairs, whole = self._pairing(self._window.steps)
+        if whole.any():
+            certifier.certify(pairs.where(whole))
+
+    def _is_proposal_due(self) -> bool:
+        certifier, steps = self._certifier, self._window.steps
+        if certifier is None:
+            return True
+        # A detector that has seen few touches errs without breaking any tolerance. Refitting sooner
+        # cures that, and is cheap while the window is short.
+        is_urgent = (
+            certifier.is_broken or certifier.is_repaired or len(steps) < self._window.capacity / 2
+        )
+        if self._unproposed < (NEW_SHARE_IF_URGENT if is_urgent else NEW_SHARE) * len(steps):
+            return False
+        is_taught = bool((steps.labels >= 0).any())
+        if self._is_stored and not (
+            certifier.is_broken or is_taught or self._has_met(certifier.model)
+        ):
+            self._unproposed = 0
+            return False
+        return True
+
+    def _has_met(self, stored: SwitchedModel) -> bool:
+        steps = self._window.steps
+        met = np.bincount(
+            stored.contacts[step_modes(stored, steps)], minlength=1 + stored.contacts.max()
+        )
+        known = np.bincount(stored.contacts, stored.samples)
+        enough = np.minimum(known / 2, RESERVED_SHARE * self._window.capacity)
+        return bool(
+            (met >= enough).all() and len(steps) >= min(known.sum(), self._window.capacity) / 2
+        )
+
+    def _propose(self, named: Collection[int]) -> None:
+        self._unproposed = 0
+        last, settings = self._last, self._settings
+        prepared = prepare(self._window.steps, last.sampling if last else None)
+        for cause, count in prepared.dropped.items():
+            self._tally[f"{cause} in the window"] = count
+        if prepared.whole_steps < least_pairs(self._channels, settings.modes):
+            return
+        self._tally["proposals"] += 1
+        drafted = draft(self._channels, prepared, settings, EARLY_SHARE, self._tree, last)
+        fitted, steps = drafted.model, prepared.steps
+        # One proposal may land in a poor optimum, so it takes two to give up a contact state.
+        loses_a_state = last and len(fitted.contact_states) < len(last.contact_states)
+        is_sound = self._certifier is not None and not self._certifier.is_broken
+        self._is_doubting = bool(loses_a_state and is_sound and not self._is_doubting)
+        if self._is_doubting:
+            return
+        pairs = fitted.sampling.whole_pairs(steps)
+        if last and self._richest:
+            self._numbering = match(fitted, last, self._richest, steps, named)
+            fitted = fitted if settings.tolerance else self._tolerances.continued(fitted, last)
+            fitted = self._with_repairs(fitted, last, drafted, pairs)
+        else:
+            self._numbering = Numbering.of(fitted)[0]
+        self._is_stored = False
+        self._certifier = Certifier(fitted, settings.window, self._tree, drafted.examiner)
+        self._certifier.certify(
+            pairs, drafted.labels if len(drafted.labels) == len(pairs) else None
+        )
+        self._pairing = Pairing(fitted.sampling, len(self._channels.input))
+        self._pairing(self._window.steps)
+
+    def _with_repairs(
+        self, fitted: SwitchedModel, last: SwitchedModel, drafted: Draft, pairs: Pairs
+    ) -> SwitchedModel:
+        """Keep the tree's matrices while they explain more steps, and predict as well, as the new."""
+        slots = np.flatnonzero(self._numbering.active)
+        is_same = last.sampling.rates == fitted.sampling.rates and last.delay == fitted.delay
+        if not (
+            is_same and self._has_repairs and np.array_equal(np.flatnonzero(last.active), slots)
+        ):
+            self._has_repairs = False
+            return fitted
+        kept = last.dynamics[slots[np.argsort(self._numbering.sources[slots])]]
+        new, validation = fitted.dynamics, drafted.fitter.validation
+        self._has_repairs = left_out(fitted, kept, pairs) < left_out(fitted, new, pairs) and (
+            validation.error(kept, fitted.guard) <= HARMLESS * validation.error(new, fitted.guard)
+        )
+        self._tally["repairs kept"] += self._has_repairs
+        return with_dynamics(fitted, kept, drafted.examiner) if self._has_repairs else fitted
+
+    def _as_configured(self, model: SwitchedModel) -> SwitchedModel:
+        """The user's tolerance and budget overrule a stored model's."""
+        settings, tolerance = self._settings, model.certificate.tolerance
+        if settings.tolerance:
+            tolerance = given_tolerance(
+                settings.tolerance, len(model.channels.state), model.sampling
+            )
+        return restated(model, tolerance=tolerance, outlier_budget=settings.outlier_budget)
+
+    def _news(self, fitted: SwitchedModel) -> SwitchedModel | None:
+        model, last = self._numbering.published(fitted), self._last
+        if last and np.array_equal(model.core, last.core) and model.detector is last.detector:
+            new, old = model.certificate, last.certificate
+            if new.verdict == old.verdict and new.has_terms_of(old):
+                return None
+        self._last = model
+        if not self._richest or len(model.contact_states) >= len(self._richest.contact_states):
+            self._richest = model
+        return model
