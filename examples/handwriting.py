@@ -35,6 +35,8 @@ class Letter:
         self.model = identify(examples, modes=STROKES)
         strokes = [self.model.predict(example).modes for example in examples]
         self.automaton = Automaton.learn(strokes, whole=True)
+        squares = np.vstack([self._squares(example) for example in examples])
+        self.variances = (squares.sum(axis=2).min(axis=1).mean() + 1e-12) * np.ones(2) / 2
         self.start = np.mean([example.states[0] for example in examples], axis=0)
         self.steps = round(np.mean([len(example) for example in examples]))
 
@@ -49,16 +51,19 @@ class Letter:
                 place, stayed = self.automaton.states[place.edges[stroke][0]], 0
             if (stayed := stayed + 1) > 1.5 * place.dwell and place.ends and progress > 0.8:
                 break
-            path.append(self.model.matrices[stroke] @ point)
+            path.append(self.model.core[stroke] @ point)
         return np.array(path)[:, :2]
 
     def surprise(self, example):
         """Return the mean negative log-likelihood of a trajectory's steps under the model."""
-        mode_filter, pairs = (
-            self.model.filter,
-            self.model.sampling.whole_pairs(moving_steps([example])[0]),
-        )
-        return -mode_filter.smooth(mode_filter.evidence(pairs), pairs.starts)[1] / len(pairs)
+        squares = self._squares(example) / self.variances
+        return (np.log1p(squares / 4) * 2.5 + np.log(self.variances) / 2).sum(axis=2).min(axis=1).mean()
+
+    def _squares(self, example):
+        """Return each step's squared errors under each mode, as (steps, modes, states)."""
+        pairs = self.model.sampling.whole_pairs(moving_steps([example])[0])
+        predicted = np.insert(pairs.points, pairs.points.shape[1], 1, axis=1) @ self.model.dynamics.swapaxes(1, 2)
+        return (pairs.changes - predicted).swapaxes(0, 1)[..., 2:4] ** 2
 
 
 def main(folder, picture):

@@ -9,6 +9,7 @@ from systems import DT, INPUT, STATE, cart, write_csv
 
 from reno_ros import Recording, RenoError, identify, read_log
 from reno_ros.logs.reading import open_log
+from reno_ros.signals.cleaning import moving_steps
 from reno_ros.switched.offline import run_identification
 from reno_ros.switched.settings import IdentifySettings
 
@@ -212,9 +213,7 @@ def test_the_huskys_flipping_quaternion_is_continuous(recordings):
     state = "/imu/data/orientation/?"
     recording = read_log(recordings / "bag_husky", state)
     assert np.abs(np.diff(recording.states, axis=0)).max() > 1
-    assert (
-        np.abs(run_identification([recording], IdentifySettings()).pairs.changes[:, :4]).max() < 0.2
-    )
+    assert np.abs(np.diff(moving_steps([recording])[0].after, axis=0)).max() < 0.2
 
 
 def test_a_reset_that_keeps_the_clock_running_makes_no_mode():

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.contact import peers, scores
+from benchmarks.contact import peers, scores, teaching
 from benchmarks.contact.datasets import all_datasets, emps, simulated_datasets
 from benchmarks.solver.timing import print_header, print_row, timed
+from benchmarks.zoo import calibration
 from reno_ros import identify
 from reno_ros.switched.offline import run_identification
-from reno_ros.switched.scoring import balanced_accuracy
+from reno_ros.switched.scoring import balanced_accuracy, renamed, timing_faults
 from reno_ros.switched.settings import IdentifySettings
 from reno_ros.switched.warm_up import warm_up
 
@@ -21,31 +22,46 @@ def ours(datasets, options):
         "Data",
         "Modes, contact states",
         "Offline",
-        "Online",
         "Valid",
         "Delay, ms",
         "False switches a minute",
         "20-step gain",
+        "Fit, s",
     )
+    outcomes, total = {}, 0.0
     for name, load in datasets.items():
         dataset = load()
-        model, truth = identify(dataset.train), scores.truth_of(dataset)
-        found, recording = scores.contacts_of(model, dataset), dataset.test[0][0]
-        valid = np.concatenate([model.predict(part).valid for part, _ in dataset.test]).mean()
-        delay, false = scores.timing_faults(truth, found, np.diff(recording.times).mean())
+        (seconds, model), truth = timed(identify, dataset.train), scores.truth_of(dataset)
+        answers = [model.predict(part) for part, _ in dataset.test]
+        found, valid, probabilities = (
+            np.concatenate([getattr(each, field) for each in answers]) for field in ("contacts", "valid", "probabilities")
+        )
+        outcomes[name], total = calibration.outcomes(truth, found, probabilities), total + seconds
+        delay, false = timing_faults(truth, renamed(truth, found), np.diff(answers[0].times).mean())
         errors = [
             scores.rollout_error(m, dataset) for m in (identify(dataset.train, modes=1), model)
         ]
         print_row(
             name,
-            f"{len(model.modes)}, {len(model.contact_states)}",
+            f"{len(model.distinct_modes)}, {len(model.contact_states)}",
             f"{balanced_accuracy(truth, found):.3f}",
-            f"{balanced_accuracy(truth, scores.online_contacts(dataset)):.3f}",
-            f"{valid:.1%}",
-            f"{delay:.0f}",
+            f"{valid.mean():.1%}",
+            f"{1e3 * delay:.0f}",
             f"{false:.0f}",
             f"{errors[0] / errors[1]:.2f}×",
+            f"{seconds:.2f}",
         )
+    print(f"\nThe fits took {total:.1f} s.")
+    print_header("Share right at a probability near", *calibration.BANDS)
+    recorded = [own for name, own in outcomes.items() if not name.endswith("Hz")]
+    print_row("Recordings", *calibration.shares_right(recorded or list(outcomes.values())))
+
+
+def online(datasets, options):
+    print_header("Data", "Online")
+    for name, load in datasets.items():
+        dataset = load()
+        print_row(name, f"{balanced_accuracy(scores.truth_of(dataset), scores.online_contacts(dataset)):.3f}")
 
 
 def beside_peers(datasets, options):
@@ -82,7 +98,7 @@ def beside_peers(datasets, options):
 def friction(datasets, options):
     """Read mass and friction from m·a = force − viscous·v − Coulomb·sign(v) − offset."""
     model = identify(emps(options.data / "emps").train)
-    rows = np.array([mode.matrix[1] for mode in model.modes])
+    rows = model.core[:, 1]
     masses = model.dt / rows[:, 2]
     viscous, offsets = (1 - rows[:, 1]) * masses / model.dt, rows[:, 3] * masses / model.dt
     print_header("EMPS", "Found", "Reference", "Error")
@@ -94,7 +110,7 @@ def friction(datasets, options):
         print_row(name, f"{found:.2f}", f"{reference:.2f}", f"{found / reference - 1:+.1%}")
 
 
-PARTS = {"ours": ours, "peers": beside_peers, "friction": friction}
+PARTS = {"ours": ours, "online": online, "labels": teaching.taught, "peers": beside_peers, "friction": friction}
 
 
 def main():

@@ -1,12 +1,11 @@
 """What is measured on one dataset."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from reno_ros import OnlineIdentifier, Recording
 from reno_ros.signals.steps import RowKind, Stepper
 from reno_ros.switched.regression import inverse
-from reno_ros.switched.scoring import balanced_accuracy, overlap
+from reno_ros.switched.scoring import balanced_accuracy
 
 HORIZON = 20
 
@@ -21,7 +20,7 @@ def contacts_of(model, dataset):
 
 def rollout_error(model, dataset):
     """The root mean square over the whole state, each channel in its standard deviations."""
-    errors, states = [], len(model.state_names)
+    errors, states = [], len(model.predicted_names)
     for recording, _ in dataset.test:
         rates = (
             np.diff(recording.states[:, model.sampling.rates], axis=0, prepend=np.nan) / model.dt
@@ -30,22 +29,6 @@ def rollout_error(model, dataset):
             model.predict(recording, HORIZON).states - np.hstack([recording.states, rates])
         )
     return np.sqrt(np.nanmean((np.concatenate(errors) * model.scale.inverse_spread[:states]) ** 2))
-
-
-def timing_faults(truth, found, row_seconds):
-    """Return the median delay of a true switch in ms, and the switches a minute beyond those."""
-    known = (truth >= 0) & (found >= 0)
-    truth, found = truth[known], found[known]
-    size = max(truth.max(), found.max()) + 1
-    shared = overlap(found, truth, (size, size))
-    found = linear_sum_assignment(shared / np.maximum(shared.sum(axis=0), 1), maximize=True)[1][
-        found
-    ]
-    switches = np.flatnonzero(np.diff(truth)) + 1
-    agreements = np.split(found == truth, switches)[1:]
-    delays = [run.argmax() for run in agreements if run.any()]
-    false = max(np.count_nonzero(np.diff(found)) - len(delays), 0)
-    return 1e3 * row_seconds * np.median(delays), 60 * false / (row_seconds * len(truth))
 
 
 def as_one_stream(dataset):
@@ -70,7 +53,7 @@ class PeerData:
     """Our cleaned pairs, standardised, and each test row's pair."""
 
     def __init__(self, identification, dataset):
-        model, pairs = identification.model, identification.pairs
+        model, pairs = identification.model, identification.draft.fitter.regression.pairs
         mean, scale = pairs.changes.mean(axis=0), inverse(pairs.changes.std(axis=0))
         self.train = model.scale(pairs.points), (pairs.changes - mean) * scale
         parts, rows, is_step, count = [], [], [], 0

@@ -27,11 +27,13 @@ from reno_ros.link.frames import FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.lines import LineParser
 from reno_ros.operators.model_file import ModelFile, model_path, sealed
 from reno_ros.signals.channels import Channels, split_patterns, topics_of
+from reno_ros.physics.zoo.robots import zoo_run
+from reno_ros import identify
 from reno_ros.switched.model.file import _checksum, model_json
 from reno_ros.switched.model.switched_model import SwitchedModel
 
 MEMORY_BYTES, SECONDS_AN_INPUT = 4 << 30, 5
-STORED_MODEL = Path(__file__).parents[2] / "tests/switched/cart_version_1.json"
+STORED_MODEL = Path(__file__).parents[2] / "tests/released/switched_with_names.json"
 
 Target = Callable[[Random], None]
 
@@ -66,9 +68,11 @@ def serial_frames(folder: Path) -> Target:
 
 
 def switched_models(folder: Path) -> Target:
-    text = STORED_MODEL.read_text()
+    run = zoo_run(6, seconds=8)
+    texts = STORED_MODEL.read_text(), model_json(identify(run.recording.labelled(run.contacts)))
 
     def attempt(random: Random) -> None:
+        text = random.choice(texts)
         if random.random() < 0.2:
             changed = mutated_text(random, text)
         else:

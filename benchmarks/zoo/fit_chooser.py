@@ -19,29 +19,40 @@ from reno_ros.switched.detection.view import fine_view, slow_view
 from reno_ros.switched.preparation import prepare
 from reno_ros.switched.scoring import balanced_accuracy
 
-# Of the robots with no contact, this share may be given one. That sets the least evidence.
-FALSE_ALARMS = 0.025
+# The least evidence is set so that these shares of the robots with no contact are given one, among
+# views of up to 300 rows, of up to 800, and longer ones.
+FALSE_ALARMS = 0.08, 0.08, 0.03
+SHORT_ROWS = 300, 800
+# A wrong number of states costs a candidate this much accuracy, however rare the odd state is.
+MISCOUNT = 0.12
 FOLDS = 3
 
 
 def examples(seed):
     """Return the traits of one robot's candidates, and their accuracies: 0 if it has no contact."""
-    run = zoo_run(seed, seconds=np.random.default_rng(seed).uniform(4, SECONDS))
-    prepared = prepare(moving_steps([run.recording.labelled(run.contacts)])[0])
+    random = np.random.default_rng(seed)
+    run = zoo_run(seed, seconds=random.uniform(8, SECONDS))
+    # Some logs end early, as a live window does at first.
+    rows = max(int(len(run.contacts) * min(random.uniform(0.05, 1.4), 1)), 150)
+    steps = moving_steps([run.recording.labelled(run.contacts)[:rows]])[0]
+    if len(steps) < 100:
+        return [], np.zeros(0), 0
+    prepared = prepare(steps)
     truth, fine = prepared.steps.labels[prepared.searched], fine_view(prepared.motion)
+    states = len(np.unique(truth[truth >= 0]))
     found = proposals_in(fine, False) + proposals_in(slow_view(fine), True)
     accuracies = [
-        balanced_accuracy(truth, candidate.labels[view.slow.owners]) * (truth.max() > 0)
+        (balanced_accuracy(truth, candidate.labels[view.slow.owners]) - MISCOUNT * (candidate.labels.max() + 1 != states)) * (states > 1)
         for view, candidate, _ in found
     ]
-    return [each.traits for each in found], np.array(accuracies)
+    return [each.traits for each in found], np.array(accuracies), len(fine)
 
 
 def forest(chooser, robots, target):
-    table = np.vstack([chooser.table(traits) for traits, _ in robots])
-    targets = np.concatenate([target(accuracies) for _, accuracies in robots])[:, None]
+    table = np.vstack([chooser.table(traits) for traits, _, _ in robots])
+    targets = np.concatenate([target(accuracies) for _, accuracies, _ in robots])[:, None]
     # A robot's candidates are much alike, so each counts as less than one sample.
-    return boost(table, targets, np.full(len(table), 0.3), 0 * targets, 300, 4, 0.1)
+    return boost(table, targets, np.full(len(table), 0.04), 0 * targets, 300, 5, 0.13)
 
 
 def fitted(chooser, robots):
@@ -53,16 +64,21 @@ def fitted(chooser, robots):
     )
 
 
-def least_evidence(chooser, robots):
+def with_least_evidence(chooser, robots):
     """Judge the robots that have no contact by forests that did not see them."""
-    folds, evidence = np.arange(len(robots)) // len(KINDS) % FOLDS, []
+    folds, found = np.arange(len(robots)) // len(KINDS) % FOLDS, []
     for fold in range(FOLDS):
         own = fitted(chooser, [robot for robot, k in zip(robots, folds, strict=True) if k != fold])
-        for (traits, accuracies), k in zip(robots, folds, strict=True):
+        for (traits, accuracies, rows), k in zip(robots, folds, strict=True):
             if k == fold and not accuracies.any():
-                real, merits = own.judge(traits)
-                evidence.append(real[merits.argmax()])
-    return float(np.quantile(evidence, 1 - FALSE_ALARMS))
+                found.append((rows, own.judge(traits)[0].max()))
+    rows, evidence = np.array(found).T
+    groups = [np.digitize(rows, SHORT_ROWS) == k for k in range(len(SHORT_ROWS) + 1)]
+    return replace(
+        chooser,
+        rows=tuple(float(np.median(rows[own])) for own in groups),
+        least_evidence=tuple(round(np.quantile(evidence[own], 1 - share), 3) for own, share in zip(groups, FALSE_ALARMS, strict=True)),
+    )
 
 
 def save(chooser):
@@ -78,13 +94,15 @@ def save(chooser):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--robots", type=int, default=2400)
+    parser.add_argument("--robots", type=int, default=5040)
     seeds = range(10_000, 10_000 + parser.parse_args().robots)
-    robots = [robot for robot in in_parallel(examples, seeds) if robot[0]]
-    chooser = Chooser(tuple(robots[0][0][0]), None, None, 0.0, (1.0, 1.0, 2.0))
-    chooser = replace(fitted(chooser, robots), least_evidence=least_evidence(chooser, robots))
+    every=in_parallel(examples, seeds)
+    robots = [robot for robot in every if robot[0]]
+    import pickle; pickle.dump([(s,r) for s,r in zip(seeds,every) if r[0]],open('/tmp/w/ex.pk','wb'))
+    chooser = Chooser(tuple(robots[0][0][0]), None, None, (), (), (1.0, 1.0, 2.0))
+    chooser = with_least_evidence(fitted(chooser, robots), robots)
     save(chooser)
-    print(f"Least evidence {chooser.least_evidence:.3f}")
+    print(f"Least evidence {chooser.least_evidence} at {chooser.rows} rows")
 
 
 if __name__ == "__main__":

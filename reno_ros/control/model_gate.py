@@ -55,9 +55,10 @@ class ModelGate:
 
 def _has_doubtful_gains(model: SwitchedModel, anchor: SwitchedModel) -> bool:
     """A model with any other fault is not in doubt: it is unfit, and must stop the controller."""
-    if not replace(model, quality=replace(model.quality, inputs_excited=True)).fit_for_control:
+    # A robot that is held still leaves a refit no skill to show, as well as no gains.
+    if not replace(model, quality=replace(model.quality, inputs_excited=True, skills=())).fit_for_control:
         return False
-    if not model.quality.inputs_excited or model.core.shape[1:] != anchor.core.shape[1:]:
+    if not model.fit_for_control or model.core.shape[1:] != anchor.core.shape[1:]:
         return True
     new, known = (
         each.core[each.active, :, len(each.predicted_names) : -1]

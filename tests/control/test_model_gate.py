@@ -24,11 +24,11 @@ def refit():
 @pytest.fixture
 def closed_loop_model(refit):
     """As if the identifier had missed it."""
-    return replace(refit, quality=replace(refit.quality, inputs_excited=True))
+    return replace(refit, quality=replace(refit.quality, inputs_excited=True, skills=()))
 
 
 def test_a_model_fitted_in_closed_loop_is_not_fit_for_control(refit):
-    assert refit.unfit_reasons == ["its inputs were not excited"]
+    assert "its inputs were not excited" in refit.unfit_reasons
     assert identified(0).fit_for_control
 
 

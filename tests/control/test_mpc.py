@@ -105,7 +105,7 @@ def test_a_new_model_gives_no_bump():
     rig.enable(model)
     rig.follow(Reference(padded_finger.JOINTS, [rig.time + 0.3], [padded_finger.pose(-0.003)]))
     before = rig.run(0.6).efforts[-40:]
-    rig.supervisor.offer(replace(model, matrices=matrices))
+    rig.supervisor.offer(replace(model, core=matrices))
     after = rig.run(0.2).efforts
     assert rig.supervisor.counts["models taken"] == 1
     assert np.abs(after - before.mean(axis=0)).max() < 0.005

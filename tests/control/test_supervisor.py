@@ -132,7 +132,7 @@ def test_a_model_of_another_rate_or_joint_order_is_refused():
 
 def test_a_diverging_model_falls_back():
     model, rig = identified(0), tracking_rig()
-    rig.supervisor.offer(replace(model, matrices=model.matrices * np.r_[[1e30] * 4, 1, 1, 1]))
+    rig.supervisor.offer(replace(model, core=model.core * np.r_[[1e30] * 4, 1, 1, 1]))
     with np.errstate(all="ignore"):
         assert np.isfinite(rig.run(0.02).efforts).all()
     assert rig.supervisor.phase is Phase.SAFE and "diverges" in rig.supervisor.reason
@@ -210,7 +210,7 @@ def test_a_robot_that_reports_only_positions():
     trace = explorer.run(4.0)
     names = CHANNELS.state[:2], CHANNELS.input
     model = identify(Recording.from_arrays(trace.times, trace.states[:, :2], trace.efforts, *names))
-    assert len(model.state_names) == 4
+    assert len(model.predicted_names) == 4 and model.sampling.delay < 1
     rig.enable(model)
     rig.follow(Reference(["knuckle"], [rig.time + 0.3], [[0.0]]))
     assert rig.run(0.8).states[-20:, 0] == pytest.approx(0.0, abs=1e-3)

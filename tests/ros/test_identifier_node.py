@@ -1,9 +1,11 @@
 import json
 import signal
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, TwistStamped, WrenchStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
@@ -276,3 +278,34 @@ def test_a_latched_input_that_was_sent_before_the_node_began_is_heard(graph):
     two_joints = Recording.from_arrays(times, np.c_[times, -times], state_names=names)
     replay.play(two_joints, 100)
     assert replay.answers[-1].status == Mode.NO_MODEL
+
+
+def test_a_topic_teaches_the_contact_states_and_may_then_fall_silent(graph):
+    graph.start("identifier", labels="wrench/wrench/force/z>5", **PATIENT)
+    replay, (recording, contacts) = Replay(graph), cart(2400)
+    forces = graph.publisher(WrenchStamped, "/wrench")
+    for first in range(0, 900, 30):
+        for seconds, contact in zip(recording.times[first:], contacts[first : first + 30], strict=False):
+            message = WrenchStamped()
+            # The wall is state 0 here, which its rarity would never make it.
+            message.header.stamp, message.wrench.force.z = stamp_at(seconds), 9.0 * (1 - int(contact))
+            forces.publish(message)
+        replay.play(recording[first : first + 30], rate=1000)
+    graph.until(lambda: replay.models and replay.models[-1].contact_evidence == 1, "a taught model")
+    answers = replay.play(recording[900:], rate=2000)
+    assert np.mean([answer.contact for answer in answers] == 1 - contacts[900:]) > 0.95
+
+
+def test_the_model_and_the_diagnostics_say_when_no_contact_was_found(graph):
+    graph.start("identifier", **PATIENT)
+    replay, log = Replay(graph), cart(1200, walls=()).recording
+    reports = graph.collect(DiagnosticArray, "/diagnostics")
+    replay.play(replace(log, inputs=np.roll(log.inputs, -2, axis=0)), rate=2000)
+    model = graph.until(lambda: replay.models and replay.models[-1].samples > 800 and replay.models[-1], "a model")
+    assert "No contact was found" in model.contact_doubt and "labels" in model.contact_doubt
+    assert model.input_delay == pytest.approx(0.01)
+    assert len(model.modes[0].a) ** 0.5 == len(model.state_names) == len(model.tolerance) == 4
+    graph.until(
+        lambda: any("No contact was found" in s.message for r in reports for s in r.status),
+        "the diagnostics to say so",
+    )

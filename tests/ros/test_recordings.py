@@ -9,6 +9,8 @@ from nav_msgs.msg import Odometry
 from replay import Replay
 from rosbags.highlevel import AnyReader
 
+from benchmarks.contact.datasets import go1_leg
+from benchmarks.contact.scores import as_one_stream, truth_of
 from reno_ros import SwitchedModel, read_log
 from reno_ros.signals.channels import Channels
 from reno_ros.switched.scoring import balanced_accuracy
@@ -41,6 +43,14 @@ def test_franka_touches(graph, recordings):
     recording = read_log(path, "q[0-6],dq[0-6]", "tau_J[0-6]")
     recording = replace(recording, channels=Channels(position + velocity, effort))
     assert live_accuracy(graph, recording, read_log(path, "label").states[:, 0], 200, 0.6) >= 0.85
+
+
+@pytest.mark.parametrize("leg", ["FR", "RL"])
+def test_a_trotting_leg_from_its_positions_alone(graph, recordings, leg):
+    dataset = go1_leg(recordings / "go1_trot" / "trot.csv", leg)
+    graph.start("identifier", state=STATE[:1])
+    answers, truth = Replay(graph).play(as_one_stream(dataset), 400), truth_of(dataset)
+    assert balanced_accuracy(truth, [answer.contact for answer in answers[-len(truth) :]]) >= 0.85
 
 
 def test_the_turtlebot_bag_gives_a_model(graph, recordings):

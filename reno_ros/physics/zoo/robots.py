@@ -1,13 +1,14 @@
 """Draws a robot and what it does, runs it, and returns its log with the truth."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import lfilter
 
 from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.physics.zoo import streams
 from reno_ros.physics.zoo.chain import Chain, Drive, Motion, mechanics, simulate
 from reno_ros.physics.zoo.sensors import Sensors, log_uniform, wander
 from reno_ros.signals.recording import Recording
@@ -15,12 +16,15 @@ from reno_ros.signals.recording import Recording
 SECONDS = 25.0
 # A third have neither contact nor dry friction.
 KINDS = (
-    *("wall", "free", "hopper", "walls", "free", "pushed"),
-    *("wall", "payload", "backlash", "walker", "free", "wall"),
-    *("hopper", "free", "friction", "wall", "free", "wrist"),
-    *("foot", "payload", "walls", "walker", "free", "pushed"),
+    *("wall", "free", "hopper", "walls", "free", "pushed", "wall", "payload", "backlash"),
+    *("walker", "free", "wall", "hopper", "linear", "friction", "wall", "free", "wrist"),
+    *("stride", "payload", "walls", "walker", "free", "pushed", "wall", "rover", "backlash"),
+    *("toss", "free", "wall", "hopper", "linear", "guided", "walls", "free", "stride"),
 )
-WITHOUT_CONTACT = ("free", "payload")
+WITHOUT_CONTACT = ("free", "payload", "linear", "rover")
+# These have their shapes drawn, at up to this rate, in place of a simulation.
+STREAMS = ("linear", "rover", "stride", "toss", "guided")
+_STREAM_RATE = 500.0
 # A robot is drawn again unless each contact state has this share of each half of its run.
 _LEAST_SHARE = 0.02
 
@@ -36,7 +40,7 @@ class ZooRun:
     sensors: Sensors
     recording: Recording
     contacts: Ints
-    gains: Floats
+    gains: Floats | None
 
 
 class _Clock(NamedTuple):
@@ -58,6 +62,11 @@ def zoo_run(seed: int, sensors: Sensors | None = None, seconds: float = SECONDS)
     """Return the robot of this seed, through its own random sensors unless others are given."""
     kind = KINDS[seed % len(KINDS)]
     sensors = sensors or Sensors.draw(np.random.default_rng([seed, 0]))
+    if kind in STREAMS:
+        random = np.random.default_rng([seed, 1])
+        sensors = replace(sensors, rate=min(sensors.rate, _STREAM_RATE) / (5 if kind == "rover" else 1))
+        channels, contacts = getattr(streams, kind)(random, np.arange(round(seconds * sensors.rate)) / sensors.rate)
+        return ZooRun(kind, sensors, sensors.recording(random, channels), contacts, None)
     times = np.arange(round(seconds * sensors.rate)) / sensors.rate
     for attempt in range(1, 200):
         random = np.random.default_rng([seed, attempt])
@@ -102,7 +111,7 @@ def _channels(
     def sensed(name: str, values: Floats, most: float) -> dict[str, Floats]:
         noise = log_uniform(random, most / 8, most) * values.std(axis=0).mean()
         noisy = values + noise * wander(random, rows, 0.004 * sensors.rate, values.shape[1])
-        return {name.format(i): column for i, column in enumerate(noisy.T)}
+        return streams.named(name, noisy)
 
     efforts = {
         f"/joint_states/j{i}/effort": motion.efforts[:, i] for i in np.flatnonzero(task.motors)
@@ -114,23 +123,14 @@ def _channels(
         return joints | sensed("/wrench/data[{}]", forces, 0.1)
     if kind == "pushed":
         return joints | sensed("/joint_states/j{}/effort", motion.efforts, 0.15)
-    if kind == "foot":
-        speeds = np.gradient(motion.tips, axis=0) * sensors.rate
-        if choice < 0.4:
-            return sensed("/marker/height", motion.tips[:, 1:], 0.003) | sensed(
-                "/marker/climb", speeds[:, 1:], 0.05
-            )
-        # It sits on a sole, which takes the edge off an impact.
-        felt = _low_pass(np.gradient(speeds, axis=0), 0.01 * sensors.rate)
-        return sensed("/imu/acceleration[{}]", felt, 0.1) | sensed(
-            "/imu/spin[{}]", motion.true_velocities, 0.1
-        )
+    if kind == "walker" and choice > 0.8:
+        return sensed("/leg/torque[{}]", motion.efforts, 0.2)
     if kind == "walker" and choice < 0.3:
         # The body's sway says nothing of this leg, though a user may name it as an input.
         return joints | sensed(
             "/body/{}/effort", wander(random, rows, 0.03 * sensors.rate, 2) ** 3, 0.1
         )
-    is_blind = choice < {"walker": 0.7, "free": 0.15, "hopper": 0.15}.get(kind, 0)
+    is_blind = choice < {"walker": 0.6, "free": 0.15, "hopper": 0.15}.get(kind, 0)
     return joints if is_blind else joints | efforts
 
 
@@ -200,11 +200,17 @@ def _roaming(random: np.random.Generator, clock: _Clock, count: int = 0) -> _Tas
     drive = _servo(
         random, chain, clock, _waves(random, clock.times, swings), random.uniform(7, 14), dither
     )
+    if random.random() < 0.2:  # It hangs in springs, and is driven with no feedback.
+        springs = np.diag(drive.stiffness) * random.uniform(0.4, 1)
+        chain = chain._replace(springs=springs, dampers=chain.dampers + np.diag(drive.damping) * random.uniform(0.05, 0.4))
+        white = random.uniform(0, 0.3) * random.normal(size=drive.targets.shape) * drive.targets.std(axis=0)
+        drive = drive._replace(feedforward=drive.feedforward + (0.7 * drive.targets + white) * springs)
+        drive = drive._replace(stiffness=1e-6 * drive.stiffness, damping=0 * drive.damping)
     return _Task(chain, drive, swings, np.ones(count, bool))
 
 
 def _with_friction(random: np.random.Generator, task: _Task, low: float, high: float) -> _Task:
-    efforts = np.diag(task.drive.stiffness) * task.swings / 20
+    efforts = np.diag(_at_rest(task.chain)[0]) * task.swings * 5
     dry = efforts * random.uniform(low, high, len(efforts))
     return task._replace(chain=task.chain._replace(dry_friction=dry))
 
@@ -336,7 +342,7 @@ def _walker(random: np.random.Generator, clock: _Clock) -> _Task:
     mass = 1 / (tip[:-1, 1] @ np.linalg.solve(inertia, tip[:-1, 1]))
     floor = _stop(random, np.array([0, -1, 0, 0]), -tip[-1, 1] - 0.2 * height, mass, 100)
     chain = chain._replace(stops=floor[None], belt=-stride * rate)
-    shaken = _shaken(random, drive, clock, mass * height * rate**2 * log_uniform(random, 1, 30))
+    shaken = _shaken(random, drive, clock, mass * height * rate**2 * log_uniform(random, 0.5, 8))
     return _Task(chain, shaken, np.ptp(targets, axis=0), np.ones(2, bool))
 
 
@@ -351,9 +357,8 @@ def _pushed(random: np.random.Generator, clock: _Clock) -> _Task:
     task = _roaming(random, clock, int(random.integers(2, 5)))
     drive = _servo(random, task.chain, clock, 0 * task.drive.targets, random.uniform(18, 30), 0)
     tip, times, rows = _at_rest(task.chain)[2], clock.times, len(clock.times)
-    edges = np.cumsum(random.uniform(0.3, 0.9, rows))
-    spell = np.searchsorted(edges, times)
-    within = np.minimum(times - np.r_[0, edges][spell], edges[spell] - times)
+    spell, age, left = streams.spells_of(random, times, 0.3, 0.9)
+    within = np.minimum(age, left)
     sizes = (spell % 2) * np.minimum(within / random.uniform(0.03, 0.1), 1)
     tremor = random.uniform(0.05, 0.4) * np.sin(2 * np.pi * random.uniform(3, 9) * times)
     sizes *= random.uniform(0.5, 1.5, rows)[spell] * (1 + tremor)
@@ -377,6 +382,5 @@ _TASKS: dict[str, Callable[[np.random.Generator, _Clock], _Task]] = {
     "backlash": _backlash,
     "hopper": _hopper,
     "walker": _walker,
-    "foot": _walker,
     "pushed": _pushed,
 }

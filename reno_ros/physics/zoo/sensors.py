@@ -34,7 +34,7 @@ class Sensors:
         """Draw a set at random."""
         return cls(
             float(random.choice(RATES)),
-            log_uniform(random, 2e-5, 1e-3),
+            log_uniform(random, 5e-6, 1e-3),
             str(random.choice(VELOCITIES)),
             random.uniform(0.002, 0.01),
             random.uniform(0, 0.02) * (random.random() < 0.7),

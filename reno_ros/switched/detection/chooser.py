@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from reno_ros.arrays import Floats
+from reno_ros.switched.model.detector_file import read_forest
 from reno_ros.switched.model.forest import Forest
 
 FILE = Path(__file__).with_name("chooser.json")
@@ -21,20 +22,26 @@ FILE = Path(__file__).with_name("chooser.json")
 class Chooser:
     """`real` says how probably a candidate is a true contact, and `best` that no other is nearer.
 
-    A stream has contact if its best candidate is real with at least `least_evidence`. A detector's
+    A stream has contact if some candidate is real with at least the `least_evidence` for its number
+    of `rows`, since a short stream misleads more often. A detector's
     trust is `trust[0] + trust[1] · evidence`, or `trust[2]` if labels taught it.
     """
 
     traits: tuple[str, ...]
     real: Forest
     best: Forest
-    least_evidence: float
-    trust: tuple[float, float, float]
+    rows: tuple[float, ...]
+    least_evidence: tuple[float, ...]
+    trust: tuple[float, ...]
 
     def table(self, described: Sequence[dict[str, float]]) -> Floats:
         """Return the traits in the forests' order."""
         rows = [[traits[name] for name in self.traits] for traits in described]
         return np.array(rows, float).reshape(-1, len(self.traits))
+
+    def is_enough(self, evidence: float, rows: int) -> bool:
+        """Whether a view of this many rows has contact."""
+        return bool(evidence >= np.interp(rows, self.rows, self.least_evidence))
 
     def judge(self, described: Sequence[dict[str, float]]) -> tuple[Floats, Floats]:
         """Return each candidate's evidence of contact, and its merit among the others."""
@@ -47,14 +54,6 @@ class Chooser:
 def shipped_chooser() -> Chooser:
     """Read `chooser.json`."""
     content = json.loads(FILE.read_text(encoding="utf-8"))
-    real, best = (
-        Forest(
-            np.array(content[key]["columns"]),
-            np.array(content[key]["cuts"]),
-            np.array(content[key]["leaves"]),
-        )
-        for key in ("real", "best")
-    )
-    return Chooser(
-        tuple(content["traits"]), real, best, content["least_evidence"], tuple(content["trust"])
-    )
+    traits = tuple(content["traits"])
+    real, best = (read_forest(content[key], len(traits), 1) for key in ("real", "best"))
+    return Chooser(traits, real, best, *(tuple(content[key]) for key in ("rows", "least_evidence", "trust")))

@@ -44,16 +44,24 @@ def find_kinematics(pairs: Pairs, stride: int) -> Kinematics:
         elif share > _VELOCITY_SHARE:
             prompt[position] = velocity
     paired = {*prompt, *prompt.values(), *spare, *spare.values()}
-    persists = (unit[1:] * unit[:-1]).mean(axis=0) > _PERSISTENCE
+    # A quick joint shows its smoothness only at the finer scale, and a coarse encoder at this one.
+    fine = Decimator(pairs.starts, max(stride // 2, 1))
+    views = (points, changes), (fine(pairs.points), fine(pairs.changes))
+    persists = np.any([_persistence(own) > _PERSISTENCE for _, own in views], axis=0)
     bare = [i for i in np.flatnonzero(persists).tolist() if i not in paired]
     rates = sorted({*bare, *spare.values()} - {*prompt})
     positions = sorted({*prompt, *rates})
     movers = [i for i in range(states) if i not in positions and i not in spare]
-    needs_rate = _gains_from_rate(points, changes)
+    needs_rate = np.any([_gains_from_rate(*view) for view in views], axis=0)
     return Kinematics(
         Coordinates(*(np.array(each, np.int64) for each in (positions, movers, rates))),
         tuple(i for i in bare if needs_rate[i]),
     )
+
+
+def _persistence(changes: Floats) -> Floats:
+    unit = Standardiser.of(changes)(changes)[:, :-1]
+    return (unit[1:] * unit[:-1]).mean(axis=0)
 
 
 def _as_velocity(values: Floats, changes: Floats, moves: Floats) -> tuple[float, float]:
@@ -67,11 +75,11 @@ def _as_velocity(values: Floats, changes: Floats, moves: Floats) -> tuple[float,
 
 
 def _gains_from_rate(points: Floats, changes: Floats) -> np.ndarray:
-    """Whether a channel's last change halves the error of predicting its next from the point."""
+    """Whether a channel's last change clearly cuts the error of predicting its next from the point."""
     regressors = Standardiser.of(points)(points)[1:]
     both = np.hstack([changes[1:], changes[:-1]])
     left = both - regressors @ solve_ridge(regressors.T @ regressors, regressors.T @ both).T
     errors, earlier = np.split(left, 2, axis=1)
     slopes = (errors * earlier).sum(axis=0) * inverse((earlier**2).sum(axis=0))
     before, after = (np.abs(each).sum(axis=0) for each in (errors, errors - slopes * earlier))
-    return (after < before / 2) & (before > np.abs(changes - changes.mean(axis=0)).sum(axis=0) / 10)
+    return (after < _PERSISTENCE * before) & (before > np.abs(changes - changes.mean(axis=0)).sum(axis=0) / 10)

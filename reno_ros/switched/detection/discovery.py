@@ -1,6 +1,7 @@
 """Finds a stream's contact states with no labels, or as many states as were asked for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from reno_ros.arrays import Floats
 from reno_ros.signals.smoothing import Decimator
 from reno_ros.switched.detection.candidates import Candidate, Cue, candidates
 from reno_ros.switched.detection.chooser import Chooser
+from reno_ros.switched.detection.mixture import Mixture
 from reno_ros.switched.detection.splitting import split_up_to
 from reno_ros.switched.detection.traits import traits_of
 from reno_ros.switched.detection.view import View, sharp_view, slow_view
@@ -19,6 +21,8 @@ import os
 E = lambda k, v: eval(os.environ.get(k, repr(v)))
 # With a candidate of this merit in the fine view, the slow one is not searched.
 _CONVINCING = E("CV", 0.7)
+# Edges are placed by the dynamics if those cues have this share of the vote.
+_BY_DYNAMICS = E('BD',0.7)
 # How sure the slower labels count as, when the edges of contacts are placed at the sharp scale.
 _EDGE_DOUBT = E("ED", 0.03)
 
@@ -53,12 +57,13 @@ def discover(fine: View, states: int, chooser: Chooser) -> Discovery:
         found += proposals_in(slow_view(fine), True)
     found = [each for each in found if not states or each.candidate.labels.max() < states]
     real, merits = chooser.judge([each.traits for each in found])
-    evidence = float(real[merits.argmax()]) if found else 0.0
+    evidence = float(real.max(initial=0))
     shares, delay = np.ones((len(fine.slow.owners), 1)), fine.delay
-    if found and (states or evidence >= chooser.least_evidence):
+    if found and (states or chooser.is_enough(evidence, len(fine))):
         best = found[merits.argmax()]
         shares = _consensus(best, found, merits**2)
-        if best.candidate.cue <= Cue.SMOOTH:
+        is_dynamic = [each.candidate.cue <= Cue.SMOOTH for each in found]
+        if np.average(is_dynamic, weights=merits**2) > _BY_DYNAMICS:
             shares, delay = _sharpened(fine, shares)
     if shares.shape[1] < states:
         labels = split_up_to(fine, shares[fine.slow.centres].argmax(axis=1), states)
@@ -90,12 +95,26 @@ def _spread(slow: Decimator, shares: Floats) -> Floats:
 def _sharpened(fine: View, shares: Floats) -> tuple[Floats, float]:
     """Place the edges as exactly as the sensors allow. Where noise hides them, they stay."""
     labels, states = shares[fine.slow.centres].argmax(axis=1), shares.shape[1]
-    widths = [fine.smooth] + [fine.affine] * (states - 1)
-    if E("BOTH", 0):
-        widths = [fine.smooth] * states
+    widths = [fine.smooth] * states
     delay = fine.delayed(fine.fitter.given(labels, widths)).delay
     sharp = sharp_view(fine, delay)
     slower = sharp.slow(shares)
     prior = np.log(slower + _EDGE_DOUBT)
     first = np.where(slower.max(axis=1) > 0.9, slower.argmax(axis=1), -1)
-    return _spread(sharp.slow, sharp.fitter.fit(first, widths, E("SI", 8), 2, prior).shares), delay
+    fit = sharp.fitter.fit(first, widths, 6, 2, prior)
+    if states == 2 and E('W',1):
+        fit = _with_weak_contact(sharp, fit)
+    return _spread(sharp.slow, fit.shares), delay
+
+
+def _with_weak_contact(sharp: View, fit: Mixture) -> Mixture:
+    """A light touch, as of a toe, can hide in free motion. So try again from its quietest half."""
+    fitter, free = replace(sharp.fitter, targets=10 * sharp.fitter.targets), fit.labels == 0
+    if free.mean() > E('WS',0.75) or not free.any():
+        return fit
+    first = ~free | (fit.evidence[:, 0] < np.median(fit.evidence[free, 0]))
+    wider = fitter.fit(first.astype(np.int64), [sharp.affine, sharp.smooth], E('WI',20), 2)
+    old, new = (fitter.fit(each.labels, [sharp.smooth] * 2, n, 2) for each,n in ((fit,3), (wider,8)))
+    if E('DBG',0): print('DBG',round(new.likelihood-old.likelihood,2),round(old.labels.mean(),2),round(new.labels.mean(),2),round(new.labels[~free].mean(),2))
+    is_wider = new.labels[~free].mean() > 0.9
+    return new if is_wider and new.likelihood > old.likelihood + E('WM',0.2) else fit

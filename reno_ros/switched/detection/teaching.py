@@ -8,7 +8,7 @@ from reno_ros.switched.detection.boosting import boost
 from reno_ros.switched.detection.mixture import MixtureFitter, terms_of
 from reno_ros.switched.detection.view import Motion
 from reno_ros.switched.model.detector import Detector, FeatureRun, Observer, Sensing, lagged
-from reno_ros.switched.regression import inverse, solve_ridge
+from reno_ros.switched.regression import inverse
 
 import os
 
@@ -17,7 +17,7 @@ E = lambda k, v: eval(os.environ.get(k, repr(v)))
 # seconds, or of a step if that is longer.
 _UNIT_SECONDS = 0.002
 _MEANS = (1.5, 5.0, 16.0, 50.0)
-_LAGS = E("LAGS", (0.4, 3.0))
+_LAGS = (0.4, 2.0, 6.0)
 # Each state teaches with at most this many rows.
 _MOST_ROWS = E("ROWS", 1500)
 # A state has a smooth model if it has this many rows for each of its terms, and else an affine one.
@@ -25,6 +25,8 @@ _ROWS_A_TERM = 10
 _TREES, _DEPTH, _RATE = E("TR", (40, 3, 0.25))
 # A channel that leaps by this many times its whole range so far has glitched.
 _LEAP = 3.0
+# An observer that leaves more than this share of the accelerations unexplained sees no forces.
+_USEFUL = 0.5
 
 
 def teach(motion: Motion, shares: Floats, delay: float, trust: float) -> Detector:
@@ -52,33 +54,29 @@ def teach(motion: Motion, shares: Floats, delay: float, trust: float) -> Detecto
         fitter = MixtureFitter.of(
             terms_of(lags, motion.positions, motion.targets), lags, starts[rows], dt
         )
-        observer, observed = _observer(
-            fitter, motion.positions, keep, labels, len(counts), is_late[rows]
-        )
-        observers.append(observer)
-        columns.append(observed)
+        observer, observed = _observer(fitter, keep, labels, len(counts), is_late[rows])
+        if _least_noise(observer) < _USEFUL:
+            observers.append(observer)
+            columns.append(observed)
     # Every state weighs the same, so that a rare one is learned as well as a common one.
     weights = (len(labels) / len(counts) / np.maximum(np.bincount(labels), 1))[labels]
     start = np.zeros((len(labels), len(counts) - 1))
     table = np.hstack(columns)
     favoured = table.shape[1] - features.shape[1]
     forest = boost(table, shares[rows, 1:], weights, start, _TREES, _DEPTH, _RATE, favoured)
-    prior = E("PR", 0.5) * np.log((counts[1:] + 1) / (counts[0] + 1))
-    return Detector(sensing, tuple(observers), forest, prior, trust)
+    return Detector(sensing, tuple(observers), forest, trust)
 
 
 def _observer(
-    fitter: MixtureFitter, positions: int, keep: float, labels: Ints, classes: int, is_late: Bools
+    fitter: MixtureFitter, keep: float, labels: Ints, classes: int, is_late: Bools
 ) -> tuple[Observer, Floats]:
     """Also return each row's features from a fit to the other half of the log.
 
     The forest thus learns how far an observer can be trusted on rows that it has not seen.
     """
     terms, regressors, targets = fitter.terms, fitter.regressors, fitter.targets
-    counts = np.bincount(labels, minlength=classes)
-    is_smooth = (counts >= _ROWS_A_TERM * terms.width) & (np.arange(classes) < E("SM", 1))
+    is_smooth = np.bincount(labels, minlength=classes) >= _ROWS_A_TERM * terms.width
     widths = np.where(is_smooth, terms.width, terms.affine).tolist()
-    poses = terms.poses(positions)
 
     def fitted(known: Bools) -> Observer:
         own = np.where(known, labels, -1)
@@ -86,23 +84,13 @@ def _observer(
         departures = regimes.whitening[0] @ (targets - regimes.weights[0] @ regressors)
         departures *= inverse(np.linalg.norm(departures, axis=0))
         pushes = (own == np.arange(1, classes)[:, None]) @ departures.T
-        gates = np.zeros((classes - 1, terms.width))
-        for state in range(1, classes):
-            gates[state - 1, poses] = _gate(regressors[poses][:, known], labels[known] == state)
-        return Observer(
-            keep, terms, regimes, pushes * inverse(np.linalg.norm(pushes, axis=1))[:, None], gates
-        )
+        return Observer(keep, terms, regimes, pushes * inverse(np.linalg.norm(pushes, axis=1))[:, None])
 
     early, late = (fitted(half).features(regressors, targets) for half in (~is_late, is_late))
     return fitted(labels >= 0), np.where(is_late[:, None], early, late)
 
 
-def _gate(regressors: Floats, inside: Bools) -> Floats:
-    """Logistic regression, by a few of Newton's steps."""
-    weights = np.zeros(len(regressors))
-    for _ in range(E("GI", 5)):
-        chances = (1 + np.tanh(weights @ regressors / 2)) / 2
-        curvature = (regressors * (chances * (1 - chances))) @ regressors.T
-        slope = regressors @ (inside - chances) - weights
-        weights += solve_ridge(curvature, slope[:, None], 1.0)[0]
-    return weights
+def _least_noise(observer: Observer) -> float:
+    """What the sharpest state leaves unexplained, as a share of the typical acceleration."""
+    sizes = np.log(np.diagonal(observer.regimes.whitening, axis1=1, axis2=2))
+    return float(np.exp(-sizes.mean(axis=1).max()))

@@ -36,17 +36,26 @@ def scales(regression: Regression, labels: Ints, modes: int, keep: Bools, dt: fl
     count, columns = regression.regressors.shape
     longest = min(max(_SCALES[1] / dt, _FACTOR), count / (_ROWS_A_COLUMN * modes * columns))
     stride = int(max(1, min(round(_SCALES[0] / dt), longest)))
-    fits = [ModeFits(regression, labels, modes, stride, keep)]
+    plain = [ModeFits(regression, labels, modes, stride, keep)]
     has_inputs = columns > regression.pairs.states + 1
     is_common = np.bincount(labels, minlength=modes) >= min(_LEAST_SHARE, 1 / modes) * count
-    while (stride := stride * _FACTOR) <= longest and (has_inputs or len(fits) < 3):
-        fits.append(ModeFits(regression, labels, modes, stride, keep))
+    is_late = np.arange(count) >= count // 2
+    fits = [plain[0].robust()] if has_inputs else []
+    while (stride := stride * _FACTOR) <= longest and (has_inputs or len(plain) < 3):
+        plain.append(ModeFits(regression, labels, modes, stride, keep))
+        if not has_inputs:
+            continue
+        fits.append(plain[-1].robust())
         finer, slower = (fit.dynamics(fit.moments(), UNSHRUNK) for fit in fits[-2:])
-        if has_inputs and gain_gap(fits[-1], finer, slower - finer, is_common) < SAME_GAINS:
-            errors = fits[-2].standard_errors(UNSHRUNK)
-            if gain_gap(fits[-1], finer, errors, is_common) < SAME_GAINS:
-                return Scales(fits[-2:], True)
-    return Scales(fits, False)
+        doubts = (
+            lambda: slower - finer,
+            lambda: fits[-2].standard_errors(UNSHRUNK),
+            lambda: (fits[-2].dynamics(fits[-2].moments(is_late), UNSHRUNK) - finer),
+            lambda: (fits[-1].beside_curvature() - slower)*E('CU',1),
+        )
+        if all(gain_gap(fits[-1], finer, doubt(), is_common) < SAME_GAINS for doubt in doubts):
+            return Scales(fits[-2:], True)
+    return Scales(plain[:3] + fits[:2], False)
 
 
 def gain_gap(fits: ModeFits, dynamics: Floats, change: Floats, modes: Bools) -> float:

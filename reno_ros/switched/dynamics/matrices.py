@@ -6,6 +6,7 @@ averages out of those.
 """
 
 import math
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from reno_ros.switched.regression import RIDGE, Regression, inverse, solve_ridge
 _STRETCHES = 6
 # Student-t degrees of freedom of the weights, which keep a mislabelled impact from spoiling a mode.
 _TAILS = 4.0
+_MOST_PRODUCTS = 36
 
 
 class Shrinkage(NamedTuple):
@@ -52,8 +54,13 @@ class ModeFits:
         )
         self._shares = self._regressors[:, len(regression.gram) - 1 :: len(regression.gram)]
         self._weights = np.ones(len(self._changes))
+
+    def robust(self) -> "ModeFits":
+        """Return the fits with each row weighed by how noisy its modes are, and how far out it lies."""
+        weighed = copy(self)
         for _ in range(2):
-            self._reweigh()
+            weighed._reweigh()
+        return weighed
 
     def __len__(self) -> int:
         return len(self._changes)
@@ -70,6 +77,24 @@ class ModeFits:
     def dynamics(self, moments: tuple[Floats, Floats], shrinkage: Shrinkage) -> Floats:
         """Return the (modes, states, columns) maps from [x, u, 1] to the change."""
         return self.regression.standardiser.to_raw(self._solved(*moments, shrinkage))
+
+    def beside_curvature(self) -> Floats:
+        """Return the matrices of a fit that may also use curvature, dry friction and slow change.
+
+        Feedback answers those with the inputs, and a plain fit credits the inputs with them.
+        """
+        scale, states = self.regression.standardiser, self._changes.shape[1]
+        points = self._regressors.reshape(len(self), self.modes, -1).sum(axis=1)[:, :states]
+        signs = np.tanh(20 * (points + (scale.mean * scale.inverse_spread)[:states]))
+        slow = np.cos(np.outer(np.linspace(0, np.pi, len(self)), np.arange(1, 6)))
+        first, second = (index[:_MOST_PRODUCTS] for index in np.triu_indices(states))
+        products = points[:, first] * points[:, second]
+        others = [slow, signs, products, points**3, products * points[:, (first + second + 1) % states]]
+        columns = self._regressors.shape[1]
+        both = np.hstack([self._regressors, *others])[:, : columns + len(self) // 10]
+        weighted = both.T * self._weights
+        fit = solve_ridge(weighted @ both, weighted @ self._changes)[:, :columns]
+        return scale.to_raw(fit.reshape(states, self.modes, -1).swapaxes(0, 1))
 
     def standard_errors(self, shrinkage: Shrinkage) -> Floats:
         """Return each entry's, by a jackknife over stretches, which allows for correlated errors."""
@@ -100,7 +125,6 @@ class ModeFits:
         return pooled + own.reshape(-1, self.modes, columns).swapaxes(0, 1)
 
     def _reweigh(self) -> None:
-        """Weigh each row by its modes' noise, and less if it lies far outside that."""
         fit = (
             self._solved(*self.moments(), UNSHRUNK)
             .swapaxes(0, 1)

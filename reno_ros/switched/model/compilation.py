@@ -24,13 +24,13 @@ def compile_tracker() -> None:
     ones, first, two = np.ones, np.zeros(1, np.int64), np.arange(2)
     terms = Terms(ones(3), ones(3), first, np.zeros((1, 3), np.int64))
     observer = Observer(
-        0.5, terms, Regimes(ones((2, 1, 5)), ones((2, 1, 1))), ones((1, 1)), ones((1, 5))
+        0.5, terms, Regimes(ones((2, 1, 5)), ones((2, 1, 1))), ones((1, 1))
     )
     sensing = Sensing(Coordinates(first[:0], first, first[:0]), 1.0, ones(2), ones(1))
     forest = Forest(first[None], ones((1, 1)), ones((1, 2, 1)))
     channels, matrices = Channels(("x",), ("u",)), ones((2, 1, 3))
     for detector in (
-        Detector(sensing, (observer,), forest, ones(1), 1.0),
+        Detector(sensing, (observer,), forest, 1.0),
         ModeFilter(
             matrices, ones((2, 1)), ones((2, 2)), ones((2, 2)), 1.0, 1.0, 1.0, 1.0, 0.9, 0.5
         ),

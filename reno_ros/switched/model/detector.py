@@ -23,21 +23,19 @@ from reno_ros.switched.model.regimes import TAILS, Regimes, Terms
 class Observer:
     """Compares the accelerations with each state's, after two lags that each keep `keep` a step.
 
-    For each state but 0, `pushes` is the direction in which it departs from state 0, after
-    whitening, and `gates` weighs the regressors to say whether the robot is where that state is.
+    For each state but 0, `pushes` is the direction in which it departs from state 0, whitened.
     """
 
     keep: float
     terms: Terms
     regimes: Regimes
     pushes: Floats
-    gates: Floats
 
     def features(self, regressors: Floats, targets: Floats) -> Floats:
-        """Return the size of the departure, then each state's log-odds, push and gate."""
+        """Return the size of the departure, then each state's lead over state 0 and push."""
         regimes = self.regimes
         return _observed(
-            regressors, targets, regimes.weights, regimes.whitening, self.pushes, self.gates
+            regressors, targets, regimes.weights, regimes.whitening, self.pushes
         )
 
 
@@ -57,18 +55,17 @@ class Sensing:
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """`prior` is added to the forest's log-odds. `trust` scales them to calibrated probabilities."""
+    """`trust` scales the forest's log-odds to calibrated probabilities."""
 
     sensing: Sensing
     observers: tuple[Observer, ...]
     forest: Forest
-    prior: Floats
     trust: float
 
     @property
     def classes(self) -> int:
         """The number of states that it tells apart."""
-        return 1 + len(self.prior)
+        return 1 + self.forest.leaves.shape[2]
 
 
 class FeatureRun:
@@ -127,7 +124,7 @@ class DetectorRun:
             for observer, memory in zip(detector.observers, self._lags, strict=True)
         ]
         odds = detector.forest(np.concatenate([features, *observed], axis=1))
-        return _probabilities(odds, detector.prior, detector.trust)
+        return _probabilities(odds, detector.trust)
 
 
 @njit(cache=True, nogil=True)
@@ -201,28 +198,26 @@ def _observed(
     weights: Floats,
     whitening: Floats,
     pushes: Floats,
-    gates: Floats,
 ) -> Floats:
     states, (outputs, count) = len(weights), targets.shape
-    features, first = np.empty((count, 3 * states - 2)), np.empty((outputs, count))
+    features, first = np.empty((count, 2 * states - 1)), np.empty((outputs, count))
     for k in range(states):
         whitened = whitening[k] @ (targets - weights[k] @ regressors)
         distances = np.log1p((whitened**2).sum(axis=0) / TAILS)
         if k == 0:
             first, features[:, 0] = whitened, distances
         else:
-            features[:, 3 * k - 2] = features[:, 0] - distances
-            features[:, 3 * k - 1] = pushes[k - 1] @ first
-            features[:, 3 * k] = gates[k - 1] @ regressors
+            features[:, 2 * k - 1] = features[:, 0] - distances
+            features[:, 2 * k] = pushes[k - 1] @ first
     return features
 
 
 @njit(cache=True, nogil=True)
-def _probabilities(odds: Floats, prior: Floats, trust: float) -> Floats:
+def _probabilities(odds: Floats, trust: float) -> Floats:
     """Large log-odds show how well the forest fits its teacher, not the truth, so they are tamed."""
-    chances = np.zeros((len(odds), 1 + len(prior)))
+    chances = np.zeros((len(odds), 1 + odds.shape[1]))
     for row in range(len(odds)):
-        chances[row, 1:] = odds[row] + prior
+        chances[row, 1:] = odds[row]
         best, total = chances[row].max(), 0.0
         for k in range(chances.shape[1]):
             chances[row, k] = np.exp(trust * np.arcsinh((chances[row, k] - best) / 2))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from reno_ros.switched.model.detector import Detector, Observer, Sensing
 from reno_ros.switched.model.fields import array, indices, number
 from reno_ros.switched.model.forest import Forest
@@ -14,7 +16,7 @@ def read_detector(
     content: dict[str, Any], states: int, inputs: int, longest_delay: float
 ) -> Detector:
     """Read a detector of this many measured state channels and inputs."""
-    own, classes = content["sensing"], 1 + len(content["prior"])
+    own, classes = content["sensing"], 1 + np.shape(content["forest"]["leaves"])[-1]
     coordinates = Coordinates(
         *(indices(own["coordinates"], key, states) for key in ("positions", "movers", "rates"))
     )
@@ -30,13 +32,9 @@ def read_detector(
     observers = tuple(
         _observer(each, points, coordinates.targets, classes) for each in content["observers"]
     )
-    features = (1 + len(sensing.keeps)) * (states + inputs) + len(observers) * (3 * classes - 2)
+    features = (1 + len(sensing.keeps)) * (states + inputs) + len(observers) * (2 * classes - 1)
     forest = read_forest(content["forest"], features, classes - 1)
-    prior, trust = (
-        array(content, "prior", (classes - 1,), -1e3, 1e3),
-        number(content, "trust", 1e-3, 1e3),
-    )
-    return Detector(sensing, observers, forest, prior, trust)
+    return Detector(sensing, observers, forest, number(content, "trust", 1e-3, 1e3))
 
 
 def read_forest(content: dict[str, Any], features: int, outputs: int) -> Forest:
@@ -67,7 +65,6 @@ def _observer(content: dict[str, Any], points: int, targets: int, classes: int) 
             array(regimes, "whitening", (classes, targets, targets)),
         ),
         array(content, "pushes", (classes - 1, targets)),
-        array(content, "gates", (classes - 1, terms.width)),
     )
 
 

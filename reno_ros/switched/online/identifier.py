@@ -68,6 +68,7 @@ class OnlineIdentifier:
         self.fault = ""
         self.counts = Counter[str]()
         self._is_frozen = False
+        self._model: SwitchedModel | None = None
         self._tracker = Tracker(self.channels)
         self._pending: deque[Steps] = deque()
         self._labels: deque[tuple[float, int]] = deque(maxlen=self.settings.window)
@@ -85,7 +86,7 @@ class OnlineIdentifier:
     @property
     def model(self) -> SwitchedModel | None:
         """The model that answers now."""
-        return self._tracker.model
+        return self._model
 
     @property
     def frozen(self) -> bool:
@@ -161,6 +162,7 @@ class OnlineIdentifier:
             self.revision += 1
         if model:
             model = revised(model, self.revision, None)
+        self._model = model
         self._tracker.use(model)
         self._restart_learner()
 
@@ -242,7 +244,8 @@ class OnlineIdentifier:
 
     def _publish(self, model: SwitchedModel, last: SwitchedModel | None) -> None:
         self.revision += 1
-        self._tracker.use(revised(model, self.revision, last), is_successor=True)
+        self._model = revised(model, self.revision, last)
+        self._tracker.use(self._model, is_successor=True)
 
 
 def _row(name: str, values: ArrayLike, width: int) -> np.ndarray:
