@@ -11,7 +11,10 @@
     # contact's reaction too. Write [""] for no input.
     input: ["joint_states/*/effort"]
 
-    # 0 chooses the number of modes, and groups them into contact states.
+    # To teach the contact states, name a switch, or a force with a threshold. A few seconds will do.
+    # labels: "wrench/wrench/force/z>5"
+
+    # 0 chooses the contact states and their modes.
     modes: 0
 
     # The steps that the model is fitted to. Fewer follow drift sooner.

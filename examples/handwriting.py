@@ -57,12 +57,19 @@ class Letter:
     def surprise(self, example):
         """Return the mean negative log-likelihood of a trajectory's steps under the model."""
         squares = self._squares(example) / self.variances
-        return (np.log1p(squares / 4) * 2.5 + np.log(self.variances) / 2).sum(axis=2).min(axis=1).mean()
+        return (
+            (np.log1p(squares / 4) * 2.5 + np.log(self.variances) / 2)
+            .sum(axis=2)
+            .min(axis=1)
+            .mean()
+        )
 
     def _squares(self, example):
         """Return each step's squared errors under each mode, as (steps, modes, states)."""
         pairs = self.model.sampling.whole_pairs(moving_steps([example])[0])
-        predicted = np.insert(pairs.points, pairs.points.shape[1], 1, axis=1) @ self.model.dynamics.swapaxes(1, 2)
+        predicted = np.insert(
+            pairs.points, pairs.points.shape[1], 1, axis=1
+        ) @ self.model.dynamics.swapaxes(1, 2)
         return (pairs.changes - predicted).swapaxes(0, 1)[..., 2:4] ** 2
 
 

@@ -34,7 +34,8 @@ def ours(datasets, options):
         (seconds, model), truth = timed(identify, dataset.train), scores.truth_of(dataset)
         answers = [model.predict(part) for part, _ in dataset.test]
         found, valid, probabilities = (
-            np.concatenate([getattr(each, field) for each in answers]) for field in ("contacts", "valid", "probabilities")
+            np.concatenate([getattr(each, field) for each in answers])
+            for field in ("contacts", "valid", "probabilities")
         )
         outcomes[name], total = calibration.outcomes(truth, found, probabilities), total + seconds
         delay, false = timing_faults(truth, renamed(truth, found), np.diff(answers[0].times).mean())
@@ -61,7 +62,10 @@ def online(datasets, options):
     print_header("Data", "Online")
     for name, load in datasets.items():
         dataset = load()
-        print_row(name, f"{balanced_accuracy(scores.truth_of(dataset), scores.online_contacts(dataset)):.3f}")
+        print_row(
+            name,
+            f"{balanced_accuracy(scores.truth_of(dataset), scores.online_contacts(dataset)):.3f}",
+        )
 
 
 def beside_peers(datasets, options):
@@ -110,7 +114,13 @@ def friction(datasets, options):
         print_row(name, f"{found:.2f}", f"{reference:.2f}", f"{found / reference - 1:+.1%}")
 
 
-PARTS = {"ours": ours, "online": online, "labels": teaching.taught, "peers": beside_peers, "friction": friction}
+PARTS = {
+    "ours": ours,
+    "online": online,
+    "labels": teaching.taught,
+    "peers": beside_peers,
+    "friction": friction,
+}
 
 
 def main():

@@ -48,5 +48,9 @@ def taught(datasets, options):
     for name, load in datasets.items():
         dataset = load()
         truth = scores.truth_of(dataset)
-        found = (f(dataset, labels) for labels in (dataset.train_labels, few(dataset)) for f in (ours, trees))
+        found = (
+            f(dataset, labels)
+            for labels in (dataset.train_labels, few(dataset))
+            for f in (ours, trees)
+        )
         print_row(name, *(f"{mean_recall(truth, contacts):.3f}" for contacts in found))

@@ -22,13 +22,12 @@ import onnx
 from threadpoolctl import threadpool_limits
 
 from benchmarks.reliability.mutations import INTEGERS, mutated_bytes, mutated_json, mutated_text
-from reno_ros import RenoError, Surrogate
+from reno_ros import RenoError, Surrogate, identify
 from reno_ros.link.frames import FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.lines import LineParser
 from reno_ros.operators.model_file import ModelFile, model_path, sealed
-from reno_ros.signals.channels import Channels, split_patterns, topics_of
 from reno_ros.physics.zoo.robots import zoo_run
-from reno_ros import identify
+from reno_ros.signals.channels import Channels, split_patterns, topics_of
 from reno_ros.switched.model.file import _checksum, model_json
 from reno_ros.switched.model.switched_model import SwitchedModel
 

@@ -46,7 +46,9 @@ def encoder(log, tick=1e-5, filter_time=0.0):
     dt, positions = log.times[1], np.round(np.split(log.states, 2, axis=1)[0] / tick) * tick
     keep = np.exp(-dt / filter_time) if filter_time else 0.0
     differences = np.diff(positions, axis=0, prepend=positions[:1]) / dt
-    return replace(log, states=np.hstack([positions, lfilter([1 - keep], [1, -keep], differences, axis=0)]))
+    return replace(
+        log, states=np.hstack([positions, lfilter([1 - keep], [1, -keep], differences, axis=0)])
+    )
 
 
 def delayed(log, seconds):
@@ -61,7 +63,9 @@ def glitching(log):
 
 
 def drifting(log):
-    return replace(log, states=log.states + 1e-4 * log.times[:, None] * np.eye(log.states.shape[1])[0])
+    return replace(
+        log, states=log.states + 1e-4 * log.times[:, None] * np.eye(log.states.shape[1])[0]
+    )
 
 
 def with_channel(log, values):

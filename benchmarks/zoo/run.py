@@ -33,14 +33,19 @@ def gain_error(model, run):
         return np.nan
     names, errors = model.predicted_names, []
     spellings = "/joint_states/j{}/velocity", "rate(/joint_states/j{}/position)"
-    rows = [[i for i, n in enumerate(names) if n in [s.format(j) for s in spellings]] for j in range(len(run.gains))]
+    rows = [
+        [i for i, n in enumerate(names) if n in [s.format(j) for s in spellings]]
+        for j in range(len(run.gains))
+    ]
     if not all(rows):
         return np.inf
     gains = model.core[:, [own[0] for own in rows], len(names) : -1] / model.dt
     for state in model.contact_states:
         own = model.contacts == state
         found = np.average(gains[own], axis=0, weights=model.samples[own])
-        errors.append((np.linalg.norm(found - run.gains, axis=0) / np.linalg.norm(run.gains, axis=0)).max())
+        errors.append(
+            (np.linalg.norm(found - run.gains, axis=0) / np.linalg.norm(run.gains, axis=0)).max()
+        )
     return min(errors)
 
 
@@ -84,14 +89,26 @@ def main():
     parser.add_argument("--robots", type=int, default=200)
     options = parser.parse_args()
     scores = in_parallel(score, range(options.first_seed, options.first_seed + options.robots))
-    print_header("Kind", "Robots", "Median score", "Score ≥ 0.90", "Given contact", "Valid", "Fit for control", "Worst gain error")
+    print_header(
+        "Kind",
+        "Robots",
+        "Median score",
+        "Score ≥ 0.90",
+        "Given contact",
+        "Valid",
+        "Fit for control",
+        "Worst gain error",
+    )
     for name, is_without in (("**With contact**", False), ("**Without**", True)):
         kinds = [kind for kind in dict.fromkeys(KINDS) if (kind in WITHOUT_CONTACT) == is_without]
         for kind in kinds:
             print_group(kind, [each for each in scores if each.kind == kind])
         print_group(name, [each for each in scores if each.kind in kinds])
     print_header("Share right at a probability near", *calibration.BANDS)
-    print_row("Robots given contact", *calibration.shares_right([s.outcomes for s in scores if s.states > 1]))
+    print_row(
+        "Robots given contact",
+        *calibration.shares_right([s.outcomes for s in scores if s.states > 1]),
+    )
     print_row("All robots", *calibration.shares_right([each.outcomes for each in scores]))
 
 

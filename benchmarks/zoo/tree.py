@@ -22,13 +22,17 @@ RECOVERED = 0.02
 
 
 def aftermath(seed):
-    """Return the invalid answers after the change, and the seconds until the last bad second ends."""
+    """Return the invalid answers after the change, and the seconds until it has recovered."""
     log = zoo_run(seed, Sensors(RATE)).recording
-    log = replace(log, inputs=log.inputs / np.where(log.times < CHANGE_SECONDS, 1, STRENGTH)[:, None])
+    log = replace(
+        log, inputs=log.inputs / np.where(log.times < CHANGE_SECONDS, 1, STRENGTH)[:, None]
+    )
     identifier = OnlineIdentifier(log.channels.state, log.channels.input, background=False)
     rows = zip(log.times, log.states, log.applied, strict=True)
     invalid = np.array([not identifier.update(*row).valid for row in rows])[CHANGE_SECONDS * RATE :]
-    bad = np.flatnonzero(np.convolve(invalid, np.ones(RATE) / RATE)[: len(invalid)] * invalid > RECOVERED)
+    bad = np.flatnonzero(
+        np.convolve(invalid, np.ones(RATE) / RATE)[: len(invalid)] * invalid > RECOVERED
+    )
     counts = identifier.counts
     return invalid.sum(), bad.max(initial=0) / RATE, counts["tree repairs"], counts["repairs kept"]
 
@@ -40,11 +44,21 @@ def without_the_tree(seed):
 
 
 def main():
-    seeds = list(islice((s for s in count(800_000) if KINDS[s % len(KINDS)] in ("wall", "walls")), ROBOTS))
-    print_header("", "Steps unexplained, mean", "Seconds to recover, mean", "Repairs", "Kept over a refit")
+    seeds = list(
+        islice((s for s in count(800_000) if KINDS[s % len(KINDS)] in ("wall", "walls")), ROBOTS)
+    )
+    print_header(
+        "", "Steps unexplained, mean", "Seconds to recover, mean", "Repairs", "Kept over a refit"
+    )
     for name, run in (("With the tree", aftermath), ("Without", without_the_tree)):
         steps, seconds, repairs, kept = np.array(in_parallel(run, seeds)).T
-        print_row(name, f"{steps.mean():.1f}", f"{seconds.mean():.2f}", int(repairs.sum()), int(kept.sum()))
+        print_row(
+            name,
+            f"{steps.mean():.1f}",
+            f"{seconds.mean():.2f}",
+            int(repairs.sum()),
+            int(kept.sum()),
+        )
 
 
 if __name__ == "__main__":

@@ -44,7 +44,8 @@ class ControlSettings(MpcSettings):
     state_max: tuple[float, ...] = setting((), "The greatest value, for each entry of limited.")
     delay_steps: int = setting(
         1,
-        "The samples from a state to the one from which its command acts. A model's longer delay overrules it.",
+        "The samples from a state to the one from which its command acts. "
+        "A model's longer delay overrules it.",
         low=0,
         high=20,
     )

@@ -52,7 +52,8 @@ class IdentifierSettings(NodeSettings, OnlineSettings):
     input: tuple[str, ...] = setting((), "The input channels: names or globs.")
     labels: str = setting(
         "",
-        "A channel that teaches the contact states while it is published: whole numbers, or CHANNEL>5.",
+        "A channel that teaches the contact states while it is published: "
+        "whole numbers, or CHANNEL>5.",
     )
     model: str = setting("", "A model file to start from. A relative path is in model_folder.")
     resume: bool = setting(

@@ -45,7 +45,8 @@ class DelayLine:
         (pace, share), order = self._weights, np.roll(np.eye(self.stages + 1), -1, axis=1)
         onward = (1 - pace) * order[1:] + pace * order[:-1]
         acting = share * order[-1:] + (1 - share) * order[-2:][:1]
-        return np.kron(onward, np.eye(self.inputs)), np.kron(acting, np.eye(self.inputs))
+        each = np.eye(self.inputs)
+        return np.kron(onward, each).astype(float), np.kron(acting, each).astype(float)
 
     def empty(self) -> Floats:
         """Return the memory of a line that has seen nothing."""

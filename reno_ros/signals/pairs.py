@@ -97,10 +97,10 @@ class Pairing:
         """Return one pair a step, and which of them are whole."""
         timing, starts = self.sampling.timing, steps.starts
         lengths, acting = timing.lengths(steps), self._line(steps.inputs, starts, self._inputs)
-        stamps = starts, timing.gaps(steps), lengths, timing.dt
-        values = np.ascontiguousarray(steps.after), np.ascontiguousarray(steps.before)
+        after, before, acting = map(np.ascontiguousarray, (steps.after, steps.before, acting))
+        gaps, rates, history = timing.gaps(steps), self._rates, self._history
         points, changes, whole = _paired(
-            *values, np.ascontiguousarray(acting), *stamps, self._rates, self._memory, self._history
+            after, before, acting, starts, gaps, lengths, timing.dt, rates, self._memory, history
         )
         return Pairs(points, changes, starts, lengths), whole
 

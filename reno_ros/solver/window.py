@@ -7,7 +7,7 @@ from reno_ros.arrays import Floats, Ints
 NO_HINT = -2
 
 
-def evenly_spaced(rows: Ints, most: int) -> Ints:
+def evenly_spaced(rows: np.ndarray, most: int) -> np.ndarray:
     """Return `most` of the rows, from the first to the last, or all if there are no more."""
     if len(rows) <= most:
         return rows

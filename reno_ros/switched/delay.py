@@ -21,6 +21,7 @@ def find_delay(
     targets: Floats,
     weights: Floats,
     dt: float,
+    least_gain: float = _LEAST_GAIN,
 ) -> float:
     """Return the delay in steps at which the inputs, with `others`, best explain the targets.
 
@@ -49,4 +50,4 @@ def find_delay(
         best = min(costs, key=costs.__getitem__)
         costs |= {delay: cost(delay) for delay in (best - reach, best + reach) if delay > 0}
     best = min(costs, key=costs.__getitem__)
-    return best if costs[0] - costs[best] > _LEAST_GAIN else 0.0
+    return best if costs[0] - costs[best] > least_gain else 0.0

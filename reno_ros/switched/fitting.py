@@ -1,4 +1,4 @@
-"""From prepared steps to a model that awaits its verdict. Logs and live windows both take this path."""
+"""From prepared steps to a model that awaits its verdict, for logs and live windows alike."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,13 +22,10 @@ from reno_ros.switched.preparation import Prepared
 from reno_ros.switched.regression import Regression
 from reno_ros.switched.settings import MAX_MODES, IdentifySettings
 
-import os
-
-E = lambda k, v: eval(os.environ.get(k, repr(v)))
 # A fit needs this many pairs for each column of a mode's matrix, and for each mode asked for.
 PAIRS_A_COLUMN = 5
 # A contact state is tried as two modes if they add this much to the log-likelihood of a row.
-_PROMISING = E("PM", 0.3)
+_PROMISING = 0.3
 
 Progress = Callable[[str], None]
 
@@ -132,7 +129,10 @@ def _with_more_modes(
             nearest = np.searchsorted(rows, fine.slow.owners).clip(max=len(rows) - 1)
             labels[(contacts == state) & (sides[nearest] != (sides.mean() > 0.5))] = len(classes)
             classes.append(state)
-    if len(classes) > fit.fits.modes:
+    if (
+        len(classes) > fit.fits.modes
+        and REAL_GAIN * fitter.promise(labels[whole], len(classes), fit) < fit.error
+    ):
         finer = fitter.fit(labels[whole], len(classes))
         if REAL_GAIN**2 * finer.error < fit.error and finer.has_real_gains >= fit.has_real_gains:
             return finer, np.array(classes)

@@ -37,11 +37,11 @@ def balanced_accuracy(truth: ArrayLike, found: ArrayLike) -> float:
 
 
 def timing_faults(truth: Ints, found: Ints, row_seconds: float) -> tuple[float, float]:
-    """Return the median delay of a true switch in seconds, and the switches a minute beyond those."""
+    """Return the median delay of a true switch in seconds, and the other switches a minute."""
     known = (truth >= 0) & (found >= 0)
     truth, found = truth[known], found[known]
     agreements = np.split(found == truth, np.flatnonzero(np.diff(truth)) + 1)[1:]
     delays = [run.argmax() for run in agreements if run.any()]
-    false = max(np.count_nonzero(np.diff(found)) - len(delays), 0)
+    false = max(int(np.count_nonzero(np.diff(found))) - len(delays), 0)
     delay = row_seconds * float(np.median(delays)) if delays else np.nan
     return delay, 60 * false / (row_seconds * max(len(truth), 1))

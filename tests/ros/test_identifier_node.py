@@ -285,10 +285,15 @@ def test_a_topic_teaches_the_contact_states_and_may_then_fall_silent(graph):
     replay, (recording, contacts) = Replay(graph), cart(2400)
     forces = graph.publisher(WrenchStamped, "/wrench")
     for first in range(0, 900, 30):
-        for seconds, contact in zip(recording.times[first:], contacts[first : first + 30], strict=False):
+        for seconds, contact in zip(
+            recording.times[first:], contacts[first : first + 30], strict=False
+        ):
             message = WrenchStamped()
             # The wall is state 0 here, which its rarity would never make it.
-            message.header.stamp, message.wrench.force.z = stamp_at(seconds), 9.0 * (1 - int(contact))
+            message.header.stamp, message.wrench.force.z = (
+                stamp_at(seconds),
+                9.0 * (1 - int(contact)),
+            )
             forces.publish(message)
         replay.play(recording[first : first + 30], rate=1000)
     graph.until(lambda: replay.models and replay.models[-1].contact_evidence == 1, "a taught model")
@@ -301,7 +306,9 @@ def test_the_model_and_the_diagnostics_say_when_no_contact_was_found(graph):
     replay, log = Replay(graph), cart(1200, walls=()).recording
     reports = graph.collect(DiagnosticArray, "/diagnostics")
     replay.play(replace(log, inputs=np.roll(log.inputs, -2, axis=0)), rate=2000)
-    model = graph.until(lambda: replay.models and replay.models[-1].samples > 800 and replay.models[-1], "a model")
+    model = graph.until(
+        lambda: replay.models and replay.models[-1].samples > 800 and replay.models[-1], "a model"
+    )
     assert "No contact was found" in model.contact_doubt and "labels" in model.contact_doubt
     assert model.input_delay == pytest.approx(0.01)
     assert len(model.modes[0].a) ** 0.5 == len(model.state_names) == len(model.tolerance) == 4

@@ -15,7 +15,9 @@ def test_a_mean_keeps_to_its_run_and_follows_a_ramp(stride, delay, seed):
     np.testing.assert_allclose(slow(runs, delay), runs[slow.centres], atol=1e-9)
     assert (runs[slow.centres[slow.owners]] == runs).all()
     means = Decimator(np.zeros(900, bool), stride)(np.arange(900.0)[:, None], delay)[10:-2, 0]
-    np.testing.assert_allclose(means, stride * (10 + np.arange(len(means))) + (stride - 1) / 2 - delay)
+    np.testing.assert_allclose(
+        means, stride * (10 + np.arange(len(means))) + (stride - 1) / 2 - delay
+    )
 
 
 @given(st.integers(1, 8), st.integers(0, 2), st.sampled_from([65535.0, -1e9]))

@@ -14,7 +14,7 @@ from reno_ros.switched.certification.certifier import left_out
 from reno_ros.switched.offline import run_identification
 from reno_ros.switched.settings import IdentifySettings
 
-NO_SKILL = "it predicts little better than holding the last value or the mean"
+NO_SKILL = "it predicts little better than holding the last value"
 
 
 def noise(seed, columns):
@@ -22,9 +22,13 @@ def noise(seed, columns):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("shape", [lambda steps: steps, lambda steps: steps.cumsum(axis=0)], ids=["white", "x+ = x"])
+@pytest.mark.parametrize(
+    "shape", [lambda steps: steps, lambda steps: steps.cumsum(axis=0)], ids=["white", "x+ = x"]
+)
 def test_a_stream_that_nothing_predicts_is_unfit(shape, seed):
-    model = identify(Recording.from_arrays(DT * np.arange(3000), shape(noise(seed, 2)), noise(seed + 9, 1)))
+    model = identify(
+        Recording.from_arrays(DT * np.arange(3000), shape(noise(seed, 2)), noise(seed + 9, 1))
+    )
     assert NO_SKILL in model.unfit_reasons and "its inputs were not excited" in model.unfit_reasons
     assert model.contact_states == [0] and "No contact was found" in model.summary()
 
@@ -99,7 +103,9 @@ def test_a_leg_that_lies_still_is_not_valid(recordings):
 @pytest.mark.parametrize("scale", [3, 10])
 def test_a_linear_robot_that_moves_further_stays_valid(scale):
     model, clean = identify(cart(walls=()).recording), cart(seed=4, walls=(), noise=0).recording
-    far = replace(clean, states=scale * clean.states + noise(2, 2) * [1e-5, 3e-4], inputs=scale * clean.inputs)
+    far = replace(
+        clean, states=scale * clean.states + noise(2, 2) * [1e-5, 3e-4], inputs=scale * clean.inputs
+    )
     assert model.predict(far, 20).valid[1:].mean() > 0.99
 
 
@@ -109,7 +115,9 @@ def test_a_prediction_that_has_diverged_is_not_valid(cart_model):
     unstable = replace(cart_model, core=cart_model.core * [1.03, 1.03, 1, 1], certificate=loose)
     found = unstable.predict(log, 300)
     wild = np.abs(found.states - log.states).max(axis=1) > 5
-    assert wild.sum() > 200 and not found.valid[wild].any() and unstable.predict(log).valid[wild].any()
+    assert (
+        wild.sum() > 200 and not found.valid[wild].any() and unstable.predict(log).valid[wild].any()
+    )
 
 
 def test_modes_with_one_matrix_are_shown_as_one(cart_model):
@@ -155,6 +163,9 @@ def test_a_tolerance_that_creeps_wider_is_counted_and_ends_control():
 
 
 def test_the_tree_tightens_a_tolerance_that_least_squares_needs_wide():
-    found = [run_identification([zoo_run(seed, Sensors(200), 15).recording], IdentifySettings()) for seed in range(0, 36, 3)]
+    found = [
+        run_identification([zoo_run(seed, Sensors(200), 15).recording], IdentifySettings())
+        for seed in range(0, 36, 3)
+    ]
     tightened = [each for each in found if each.tree.repairs]
     assert tightened and all(each.tree.centres for each in tightened)

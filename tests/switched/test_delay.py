@@ -26,8 +26,13 @@ def test_the_delay_is_found_modelled_and_reported(late_model, tmp_path):
     assert model.delay == pytest.approx(3 * DT) and "15 ms (3 steps) late" in model.summary()
     assert model.fit_for_control
     np.testing.assert_allclose(model.core[0], wall_matrix(), rtol=0.02, atol=2e-4)
-    assert model.state_names[2:] == tuple(f"delayed(/joint_states/cart/effort, {k})" for k in (1, 2, 3))
-    assert balanced_accuracy(later.contacts[:-3], model.predict(logged_early(later, 3)).contacts) > 0.98
+    assert model.state_names[2:] == tuple(
+        f"delayed(/joint_states/cart/effort, {k})" for k in (1, 2, 3)
+    )
+    assert (
+        balanced_accuracy(later.contacts[:-3], model.predict(logged_early(later, 3)).contacts)
+        > 0.98
+    )
 
 
 def test_the_published_matrices_hold_the_delay(late_model):
@@ -42,7 +47,9 @@ def test_the_published_matrices_hold_the_delay(late_model):
 
 def test_a_rollout_may_start_from_the_measured_state_alone(late_model):
     inputs = np.linspace(1, 5, 20)[:, None]
-    short, whole = (late_model.rollout(start, inputs) for start in ([0.05, 0.3], [0.05, 0.3, 1, 1, 1]))
+    short, whole = (
+        late_model.rollout(start, inputs) for start in ([0.05, 0.3], [0.05, 0.3, 1, 1, 1])
+    )
     np.testing.assert_allclose(short.states, whole.states[:, :2], atol=1e-12)
 
 

@@ -75,7 +75,9 @@ def test_weak_evidence_is_stated_with_what_would_help(cart_model):
     assert "weak" in identify(cart(walls=()).recording, modes=2).contact_doubt
 
 
-@pytest.mark.parametrize("name", ["franka d5", "peeling", "go1 FL", "go1 FR with gyro", "go1 RL with velocities"])
+@pytest.mark.parametrize(
+    "name", ["franka d5", "peeling", "go1 FL", "go1 FR with gyro", "go1 RL with velocities"]
+)
 def test_recordings_that_the_first_release_missed(recordings, name):
     dataset = datasets.all_datasets(recordings)[name]()
     found = scores.contacts_of(identify(dataset.train), dataset)
@@ -93,14 +95,19 @@ def test_the_smoother_is_the_textbooks(rows, states, size):
     evidence, starts = random.normal(0, size, (rows, states)), random.random(rows) < 0.01
     moves = np.log(np.where(np.eye(states), stay, (1 - stay) / max(states - 1, 1) + 1e-300))
     forward, backward = np.zeros((2, rows + 1, states))
-    kernels = [np.full((states, states), -np.log(states)) if s or not t else moves for t, s in enumerate(starts)]
+    kernels = [
+        np.full((states, states), -np.log(states)) if s or not t else moves
+        for t, s in enumerate(starts)
+    ]
     forward[0] = -np.log(states)
     for t in range(rows):
         forward[t + 1] = np.logaddexp.reduce(forward[t][:, None] + kernels[t]) + evidence[t]
     for t in reversed(range(rows)):
         backward[t] = np.logaddexp.reduce(kernels[t] + evidence[t] + backward[t + 1], axis=1)
     beliefs, total = smoothed(evidence, starts, stay)
-    np.testing.assert_allclose(beliefs, np.exp(forward + backward - logsumexp(forward[-1]))[1:], atol=1e-3)
+    np.testing.assert_allclose(
+        beliefs, np.exp(forward + backward - logsumexp(forward[-1]))[1:], atol=1e-3
+    )
     assert total == pytest.approx(logsumexp(forward[-1]), abs=0.1)
 
 

@@ -23,12 +23,16 @@ def write(path, run, cells):
 
 @pytest.mark.parametrize("unknown", ["", -1])
 def test_a_few_seconds_of_labels_give_the_numbers_and_are_not_needed_again(reno, tmp_path, unknown):
-    cells = [label if 200 <= row < 1000 else unknown for row, label in enumerate(NUMBERS[RUN.contacts])]
+    cells = [
+        label if 200 <= row < 1000 else unknown for row, label in enumerate(NUMBERS[RUN.contacts])
+    ]
     log, out = write(tmp_path / "log.csv", RUN, cells), tmp_path / "model.json"
     assert (read_log(log, STATE, INPUT, "switch").labels >= 0).sum() == 800
     result = reno("identify", log, *CHANNELS, "--labels", "switch", "--out", out, "--json")
     assert result.data["contact_evidence"]["source"] == "labels" and result.data["fit_for_control"]
-    assert (SwitchedModel.load(out).predict(LATER.recording).contacts == NUMBERS[LATER.contacts]).mean() > 0.97
+    assert (
+        SwitchedModel.load(out).predict(LATER.recording).contacts == NUMBERS[LATER.contacts]
+    ).mean() > 0.97
 
 
 def test_labels_teach_what_the_stream_alone_does_not_show():
@@ -38,26 +42,38 @@ def test_labels_teach_what_the_stream_alone_does_not_show():
 
 
 def test_a_force_with_a_threshold_teaches_and_scores(reno, tmp_path):
-    log, later = (write(tmp_path / f"{i}.csv", run, 9.0 * (run.contacts == 1) + 0.3) for i, run in enumerate((RUN, LATER)))
+    log, later = (
+        write(tmp_path / f"{i}.csv", run, 9.0 * (run.contacts == 1) + 0.3)
+        for i, run in enumerate((RUN, LATER))
+    )
     model, labels = tmp_path / "model.json", ("--labels", "switch > 5")
     assert reno("identify", log, *CHANNELS, *labels, "--out", model).status == 0
     right, wrong = (
-        reno("predict", model, later, "--labels", rule, "--out", tmp_path / "out.csv", "--json").data
+        reno(
+            "predict", model, later, "--labels", rule, "--out", tmp_path / "out.csv", "--json"
+        ).data
         for rule in ("switch>5", "switch<5")
     )
     assert right["score"] > 0.97 and right["delay"] <= DT and right["false_switches_a_minute"] < 10
     assert wrong["score"] < 0.03
-    assert "false ones a minute" in reno("predict", model, later, *labels, "--out", tmp_path / "out.csv").out
+    assert (
+        "false ones a minute"
+        in reno("predict", model, later, *labels, "--out", tmp_path / "out.csv").out
+    )
 
 
 def test_labels_on_a_slower_topic_of_a_bag(tmp_path):
     log, messages = RUN.recording[:600], []
     for row, time in enumerate(100 + log.times):
         values = {"cart": [*log.states[row], *log.inputs[row]]}
-        messages.append(("/joint_states", time, lambda types, t=time, v=values: joint_state(types, t, v)))
+        messages.append(
+            ("/joint_states", time, lambda types, t=time, v=values: joint_state(types, t, v))
+        )
         if row % 4 == 0 and row < 400:
             down = bool(RUN.contacts[row])
-            messages.append(("/foot", time - 1e-4, lambda types, down=down: types["std_msgs/msg/Bool"](down)))
+            messages.append(
+                ("/foot", time - 1e-4, lambda types, down=down: types["std_msgs/msg/Bool"](down))
+            )
     labels = read_log(write_bag(tmp_path / "bag", messages), STATE, INPUT, "/foot/data").labels
     np.testing.assert_array_equal(labels[:400], np.repeat(RUN.contacts[:400:4] > 0, 4))
     assert (labels[410:] == -1).all()
@@ -77,7 +93,15 @@ def test_labels_on_a_slower_topic_of_a_bag(tmp_path):
     ],
 )
 def test_bad_labels_name_their_cause(reno, tmp_path, cells, options, cause):
-    result = reno("identify", write(tmp_path / "log.csv", RUN, cells), *CHANNELS, "--out", tmp_path / "m.json", "--labels", *options)
+    result = reno(
+        "identify",
+        write(tmp_path / "log.csv", RUN, cells),
+        *CHANNELS,
+        "--out",
+        tmp_path / "m.json",
+        "--labels",
+        *options,
+    )
     assert result.status == 1 and cause in result.err
 
 
@@ -87,10 +111,15 @@ def test_arrays_take_one_label_a_row():
 
 
 def test_live_labels_outlast_the_window():
-    run, identifier = cart(6000, walls=(0.1, -0.1)), OnlineIdentifier(STATE, INPUT, background=False, window=2000)
+    run, identifier = (
+        cart(6000, walls=(0.1, -0.1)),
+        OnlineIdentifier(STATE, INPUT, background=False, window=2000),
+    )
     for row in range(700):
         identifier.teach(run.recording.times[row], NUMBERS[run.contacts[row]])
-        identifier.update(run.recording.times[row], run.recording.states[row], run.recording.inputs[row - 1])
+        identifier.update(
+            run.recording.times[row], run.recording.states[row], run.recording.inputs[row - 1]
+        )
     contacts = np.array([answer.contact for answer in feed(identifier, run.recording[700:])])
     assert identifier.model.evidence.source == "labels"
     assert (contacts == NUMBERS[run.contacts[700:]])[-2000:].mean() > 0.97

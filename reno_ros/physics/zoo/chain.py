@@ -47,7 +47,8 @@ class Drive(NamedTuple):
 class Encoders(NamedTuple):
     """What the controller reads. A velocity is measured where `keep` is negative.
 
-    Otherwise it is differenced, and keeps that share of its last value. `noise` is (rows, 2, joints).
+    Otherwise it is differenced, and keeps that share of its last value.
+    `noise` is (rows, 2, joints).
     """
 
     dt: float
@@ -58,7 +59,7 @@ class Encoders(NamedTuple):
 
 
 class Motion(NamedTuple):
-    """Rows of what was read and commanded, and of the truth: tip, force on it, contact, 1/inertia."""
+    """Rows of what was read and commanded, and of the truth. A mobility is 1 / inertia."""
 
     positions: Floats
     velocities: Floats
@@ -143,7 +144,7 @@ def simulate(chain: Chain, drive: Drive, encoders: Encoders) -> Motion:
         for substep in range(row * substeps, (row + 1) * substeps):
             mechanics(chain, q, v, drive.payloads[row], inertia, bias, tip)
             if substep % 10 == 0:  # It changes far more slowly than the contact does.
-                mobility = np.linalg.inv(inertia)
+                mobility[:] = np.linalg.inv(inertia)
             force[0], force[1] = drive.pushes[row, 0], drive.pushes[row, 1]
             for i in range(count):
                 # Dry friction is as steep at rest as the step allows.
@@ -179,7 +180,7 @@ def _read(encoders: Encoders, q: Floats, v: Floats, found: Motion, row: int) -> 
 
 @njit(cache=True, fastmath=True)
 def _touch(chain: Chain, q: Floats, v: Floats, tip: Floats, force: Floats, net: Floats) -> int:
-    """Add the stops' forces to the tip's and the joints', and return the one that pushes, from 1."""
+    """Add the stops' forces to `force` and `net`, and return the one that pushes, from 1."""
     count, touched, stops = len(q), 0, chain.stops
     speed_x, speed_y = -chain.belt, 0.0
     for i in range(count):

@@ -17,7 +17,7 @@ VELOCITIES = ("measured", "differenced", "filtered", "absent")
 class Sensors:
     """`resolution` and `drift` (a second) are shares of a joint's swing. Times are in seconds.
 
-    `glitches` counts the bursts of wild values. `stray` adds a channel that is about something else.
+    `glitches` counts the bursts of wild values. `stray` adds an irrelevant channel.
     """
 
     rate: float = 500.0

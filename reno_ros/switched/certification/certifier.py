@@ -22,12 +22,9 @@ from reno_ros.switched.model.certificate import Certificate, Quality
 from reno_ros.switched.model.misfits import misfits
 from reno_ros.switched.model.switched_model import SwitchedModel
 
-import os
-
-E = lambda k, v: eval(os.environ.get(k, repr(v)))
 MOST_NODES = 400
 # The tree tries to narrow a tolerance by this share at a time, with this many nodes a try.
-_TIGHTENING, _TIGHTENING_NODES = 0.8, E("TN", 12)
+_TIGHTENING, _TIGHTENING_NODES = 0.8, 12
 # It may raise the rollouts' error by this factor, which is within their scatter.
 HARMLESS = 1.05
 
@@ -168,7 +165,7 @@ def left_out(model: SwitchedModel, dynamics: Floats, pairs: Pairs) -> int:
 def certified(
     model: SwitchedModel, pairs: Pairs, examiner: Examiner, counts: TreeCounts
 ) -> SwitchedModel:
-    """Return the model with its verdict on a whole log. Where it fits as it is, no tree is built."""
+    """Return the model with its verdict on a whole log. If it fits as it is, no tree is built."""
     missed = left_out(model, model.dynamics, pairs)
     if missed <= model.certificate.allowed(len(pairs)):
         return restated(model, verdict="yes", samples=len(pairs), left_out=missed)

@@ -7,14 +7,11 @@ from reno_ros.signals.pairs import Pairs, Sampling
 from reno_ros.switched.model.misfits import bias_pace, biases, misfits, mode_misfits
 from reno_ros.switched.regression import apply_affine
 
-import os
-
-E = lambda k, v: eval(os.environ.get(k, repr(v)))
 DEVIATIONS = 5.0
 # Where errors are heavy-tailed, it widens until the early pairs use this share of the budget.
 BUDGET_SPENT = 0.2
 # The bias may be this many times what this share of the fitted steps stay within.
-_BIAS_MARGIN, _BIAS_QUANTILE = E("BM", 3.0), 0.99
+_BIAS_MARGIN, _BIAS_QUANTILE = 3.0, 0.99
 
 
 def early_steps(contacts: Ints, share: float) -> Bools:

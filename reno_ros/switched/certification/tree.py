@@ -58,7 +58,7 @@ class RepairTree:
         )
 
     def solve(self, outliers: int, nodes: int) -> Result:
-        """Resume the search. Its budget is of nodes, so that a busy machine finds the same model."""
+        """Resume the search. A budget of nodes lets a busy machine find the same model."""
         self._solver.outliers = outliers
         result = self._solver.solve(max_nodes=nodes)
         self._counts.nodes += result.nodes

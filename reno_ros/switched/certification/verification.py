@@ -95,7 +95,7 @@ def _check_logs(model: SwitchedModel, logs: Sequence[PathLike], found: Verificat
 
 
 def _check_skill(model: SwitchedModel, pairs: Pairs, found: Verification) -> None:
-    """A tolerance that covers the noise may cover a wrong model too, so its rollouts are checked."""
+    """A tolerance that covers the noise may cover a wrong model too, but rollouts show it."""
     if not model.quality.skills:
         found.lines.append("Not checked: its skill, which a file of version 1 does not state.")
         return
@@ -110,12 +110,15 @@ def _check_skill(model: SwitchedModel, pairs: Pairs, found: Verification) -> Non
         if stated.horizon != now.horizon or not judged.any():
             continue
         then, share = (_mean_ratio(each.errors, each.holding, judged) for each in (stated, now))
-        outcome = f"the {now.horizon}-step error is {share:.3g} of that of holding the last value, and was {then:.3g}"
+        outcome = (
+            f"the {now.horizon}-step error is {share:.3g} of that of holding the last value, "
+            f"and was {then:.3g}"
+        )
         found.lines.append(f"In the logs, {outcome}.")
         found.data["skill"].append(
             {"horizon": now.horizon, "share_of_holding": share, "stated": then}
         )
-        # Half of its lead is gone. A robot at rest leaves no lead to have, so the error must grow too.
+        # Half of its lead is gone. At rest there is no lead to have, so the error must grow too.
         has_grown = _mean_ratio(now.errors, stated.errors, judged) > _SCATTER
         if (
             has_grown

@@ -1,4 +1,4 @@
-"""Carries the tolerance from one live fit to the next, and keeps count of how far it has widened."""
+"""Carries the tolerance from one live fit to the next, and counts how far it has widened."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class ToleranceHistory:
             self._narrowest = tolerance, stored.quality.typical_change
 
     def continued(self, fitted: SwitchedModel, last: SwitchedModel) -> SwitchedModel:
-        """Keep the last tolerance, unless it belongs to another state, has failed, or cannot fail."""
+        """Keep the last tolerance, unless it is of another state, has failed, or cannot fail."""
         if (fitted.sampling.rates, fitted.dt) != (last.sampling.rates, last.dt):
             self._narrowest = None
             return fitted

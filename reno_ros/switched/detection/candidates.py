@@ -11,6 +11,7 @@ from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.switched.detection.mixture import Mixture
 from reno_ros.switched.detection.rest import rest_and_unrest
 from reno_ros.switched.detection.view import View
+from reno_ros.switched.regression import Standardiser
 
 # Labels that agree on this share of each state are one candidate.
 _SAME = 0.95
@@ -67,14 +68,14 @@ def _by_dynamics(view: View) -> Iterator[tuple[Cue, Ints]]:
     # Free motion is one smooth function. A second as free as that would only fit more curvature.
     widths = [view.smooth, view.affine]
     guesses = [_surprising(view.one_smooth), *_extremes(_pushes(view, view.one_smooth))]
-    guesses += [finalists[0].labels, 1 - finalists[0].labels]
+    guesses += [finalists[0].labels == state for state in (1, 0)]
     trials = [fitter.fit(guess.astype(np.int64), widths, 4, 1) for guess in guesses]
     refined = [fitter.fit(trial.labels, widths, 10, 2) for trial in _distinct(trials, _FINALISTS)]
     refined = _distinct(refined, _FINALISTS)
     yield from ((Cue.SMOOTH, mixture.labels) for mixture in refined)
     if view.motion.positions:
-        guesses = [_two_sided(view, mixture.labels) for mixture in (*refined[:2], *finalists[:2])]
-        trials = [fitter.fit(guess, [view.affine] * 3, 5, 2) for guess in guesses]
+        sided = [_two_sided(view, mixture.labels) for mixture in (*refined[:2], *finalists[:2])]
+        trials = [fitter.fit(guess, [view.affine] * 3, 5, 2) for guess in sided]
         for trial in _distinct(trials, 2):
             yield Cue.SMOOTH, fitter.fit(trial.labels, [*widths, view.affine], 8, 2).labels
 
@@ -132,8 +133,13 @@ def _by_rest(view: View) -> Iterator[tuple[Cue, Ints]]:
     states, inputs = view.table[:, : motion.driven.start], view.slow(motion.inputs)
     moves = view.slow(motion.pairs.changes[:, motion.coordinates.positions])
     changes = np.hstack([moves, view.table[:, -motion.targets :]])
+    # One smooth channel among a sensor's others is no position, and its rate would only mislead.
+    if len(motion.coordinates.rates) < len(motion.coordinates.movers):
+        measured = states.shape[1] - len(motion.coordinates.rates)
+        states, changes = states[:, :measured], changes[:, :measured]
     for cue, driven in ((Cue.STILL, inputs[:, :0]), (Cue.REST, inputs))[: 1 + bool(inputs.size)]:
-        points = view.fitter.regressors[1 : 1 + states.shape[1] + driven.shape[1]].T
+        both = np.hstack([states, driven])
+        points = Standardiser.of(both)(both)
         unrest = np.log(np.linalg.norm(points - np.median(points, axis=0), axis=1) + 1e-9)
         first = otsu(unrest).astype(np.int64)
         yield cue, rest_and_unrest(states, changes, driven, view.starts, view.fitter.step, first)

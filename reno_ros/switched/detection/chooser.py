@@ -24,7 +24,7 @@ class Chooser:
 
     A stream has contact if some candidate is real with at least the `least_evidence` for its number
     of `rows`, since a short stream misleads more often. A detector's
-    trust is `trust[0] + trust[1] · evidence`, or `trust[2]` if labels taught it.
+    trust is `trust[0] + trust[1] · merit`, or `trust[2]` if labels taught it.
     """
 
     traits: tuple[str, ...]
@@ -56,4 +56,6 @@ def shipped_chooser() -> Chooser:
     content = json.loads(FILE.read_text(encoding="utf-8"))
     traits = tuple(content["traits"])
     real, best = (read_forest(content[key], len(traits), 1) for key in ("real", "best"))
-    return Chooser(traits, real, best, *(tuple(content[key]) for key in ("rows", "least_evidence", "trust")))
+    return Chooser(
+        traits, real, best, *(tuple(content[key]) for key in ("rows", "least_evidence", "trust"))
+    )

@@ -62,9 +62,9 @@ def find_contacts(
         return _by_detector(
             teach(fine.motion, shares, delay, chooser.trust[2]), numbers, steps, timing
         )
-    shares, strength, delay = discover(fine, states, chooser)
+    shares, strength, merit, delay = discover(fine, states, chooser)
     classes, count = shares.argmax(axis=1), shares.shape[1]
-    trust = chooser.trust[0] + chooser.trust[1] * strength
+    trust = chooser.trust[0] + chooser.trust[1] * merit
     detector = teach(fine.motion, shares, delay, trust) if count > 1 else None
     return Contacts(
         classes,

@@ -1,4 +1,4 @@
-"""Tells positions from velocities, from the data alone, so that redundant channels change nothing."""
+"""Tells positions from velocities by the data, so that a redundant channel changes nothing."""
 
 from typing import NamedTuple
 
@@ -75,11 +75,13 @@ def _as_velocity(values: Floats, changes: Floats, moves: Floats) -> tuple[float,
 
 
 def _gains_from_rate(points: Floats, changes: Floats) -> np.ndarray:
-    """Whether a channel's last change clearly cuts the error of predicting its next from the point."""
+    """Whether a channel's last change clearly helps the point to predict its next."""
     regressors = Standardiser.of(points)(points)[1:]
     both = np.hstack([changes[1:], changes[:-1]])
     left = both - regressors @ solve_ridge(regressors.T @ regressors, regressors.T @ both).T
     errors, earlier = np.split(left, 2, axis=1)
     slopes = (errors * earlier).sum(axis=0) * inverse((earlier**2).sum(axis=0))
     before, after = (np.abs(each).sum(axis=0) for each in (errors, errors - slopes * earlier))
-    return (after < _PERSISTENCE * before) & (before > np.abs(changes - changes.mean(axis=0)).sum(axis=0) / 10)
+    return (after < _PERSISTENCE * before) & (
+        before > np.abs(changes - changes.mean(axis=0)).sum(axis=0) / 10
+    )

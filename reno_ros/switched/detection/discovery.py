@@ -1,7 +1,6 @@
 """Finds a stream's contact states with no labels, or as many states as were asked for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +15,16 @@ from reno_ros.switched.detection.traits import traits_of
 from reno_ros.switched.detection.view import View, sharp_view, slow_view
 from reno_ros.switched.scoring import overlap
 
-import os
-
-E = lambda k, v: eval(os.environ.get(k, repr(v)))
-# With a candidate of this merit in the fine view, the slow one is not searched.
-_CONVINCING = E("CV", 0.7)
+# With this evidence in the fine view, the slow one is not searched.
+_CONVINCING = 0.95
+# Candidates have a vote if they agree with the best on this share of each state.
+_ALIKE = 0.75
 # Edges are placed by the dynamics if those cues have this share of the vote.
-_BY_DYNAMICS = E('BD',0.7)
+_BY_DYNAMICS = 0.7
 # How sure the slower labels count as, when the edges of contacts are placed at the sharp scale.
-_EDGE_DOUBT = E("ED", 0.03)
+_EDGE_DOUBT = 0.03
+# A wider contact must add this much to the log-likelihood of a row.
+_WIDER_GAIN = 0.2
 
 
 class Proposal(NamedTuple):
@@ -36,10 +36,11 @@ class Proposal(NamedTuple):
 
 
 class Discovery(NamedTuple):
-    """`shares` (pairs, states) are probabilities. `evidence` is the chooser's, of the best candidate."""
+    """`shares` (pairs, states) are probabilities. The chooser gives `evidence` and `merit`."""
 
     shares: Floats
     evidence: float
+    merit: float
     delay: float
 
 
@@ -53,37 +54,42 @@ def proposals_in(view: View, is_slow: bool) -> list[Proposal]:
 def discover(fine: View, states: int, chooser: Chooser) -> Discovery:
     """Label the view's pairs. With `states` 0, the chooser decides how many there are."""
     found = [] if states == 1 else proposals_in(fine, False)
-    if found and chooser.judge([each.traits for each in found])[1].max() < _CONVINCING:
+    if found and chooser.judge([each.traits for each in found])[0].max() < _CONVINCING:
         found += proposals_in(slow_view(fine), True)
     found = [each for each in found if not states or each.candidate.labels.max() < states]
     real, merits = chooser.judge([each.traits for each in found])
     evidence = float(real.max(initial=0))
     shares, delay = np.ones((len(fine.slow.owners), 1)), fine.delay
     if found and (states or chooser.is_enough(evidence, len(fine))):
-        best = found[merits.argmax()]
-        shares = _consensus(best, found, merits**2)
-        is_dynamic = [each.candidate.cue <= Cue.SMOOTH for each in found]
-        if np.average(is_dynamic, weights=merits**2) > _BY_DYNAMICS:
+        shares, by_dynamics = _consensus(found, merits**2)
+        if by_dynamics > _BY_DYNAMICS:
             shares, delay = _sharpened(fine, shares)
     if shares.shape[1] < states:
         labels = split_up_to(fine, shares[fine.slow.centres].argmax(axis=1), states)
         shares = np.eye(states)[labels[fine.slow.owners]]
-    return Discovery(shares[:, np.argsort(-shares.sum(axis=0), kind="stable")], evidence, delay)
+    return Discovery(
+        shares[:, np.argsort(-shares.sum(axis=0), kind="stable")],
+        evidence,
+        float(merits.max(initial=0)),
+        delay,
+    )
 
 
-def _consensus(best: Proposal, found: Sequence[Proposal], votes: Floats) -> Floats:
-    """Average the candidates that have the best one's states. Where they differ, there is doubt."""
+def _consensus(found: Sequence[Proposal], votes: Floats) -> tuple[Floats, float]:
+    """Average the candidates that are like the best. Also return the dynamics' share of votes."""
+    best = found[int(votes.argmax())]
     states, centres = best.candidate.labels.max() + 1, best.view.slow.centres
-    shares = np.zeros((len(best.view.slow.owners), states))
-    for (view, (_, labels), _), vote in zip(found, votes, strict=True):
-        if labels.max() + 1 == states and vote > votes.max() / 20:
-            shared = overlap(
-                labels[view.slow.owners[centres]], best.candidate.labels, (states, states)
-            )
-            numbers = (shared / np.maximum(shared.sum(axis=0), 1)).argmax(axis=1)
-            if len(set(numbers.tolist())) == states:
-                shares += vote * _spread(view.slow, np.eye(states)[numbers[labels]])
-    return shares / shares.sum(axis=1, keepdims=True)
+    shares, by_dynamics = np.zeros((len(best.view.slow.owners), states)), 0.0
+    for (view, (cue, labels), _), vote in zip(found, votes + 1e-30, strict=True):
+        if labels.max() + 1 != states or vote < votes.max() / 20:
+            continue
+        shared = overlap(labels[view.slow.owners[centres]], best.candidate.labels, (states, states))
+        recalls = shared / np.maximum(shared.sum(axis=0), 1)
+        numbers = recalls.argmax(axis=1)
+        if len(set(numbers.tolist())) == states and recalls.max(axis=1).min() >= _ALIKE:
+            shares += vote * _spread(view.slow, np.eye(states)[numbers[labels]])
+            by_dynamics += vote * (cue <= Cue.SMOOTH)
+    return shares / shares[0].sum(), by_dynamics / shares[0].sum()
 
 
 def _spread(slow: Decimator, shares: Floats) -> Floats:
@@ -102,19 +108,20 @@ def _sharpened(fine: View, shares: Floats) -> tuple[Floats, float]:
     prior = np.log(slower + _EDGE_DOUBT)
     first = np.where(slower.max(axis=1) > 0.9, slower.argmax(axis=1), -1)
     fit = sharp.fitter.fit(first, widths, 6, 2, prior)
-    if states == 2 and E('W',1):
+    if states == 2:
         fit = _with_weak_contact(sharp, fit)
     return _spread(sharp.slow, fit.shares), delay
 
 
 def _with_weak_contact(sharp: View, fit: Mixture) -> Mixture:
     """A light touch, as of a toe, can hide in free motion. So try again from its quietest half."""
-    fitter, free = replace(sharp.fitter, targets=10 * sharp.fitter.targets), fit.labels == 0
-    if free.mean() > E('WS',0.75) or not free.any():
+    fitter, free = sharp.fitter.with_finer_floor(), fit.labels == 0
+    # It takes a contact that is common for its light part to outweigh flight.
+    if not 0 < free.mean() < 0.75:
         return fit
     first = ~free | (fit.evidence[:, 0] < np.median(fit.evidence[free, 0]))
-    wider = fitter.fit(first.astype(np.int64), [sharp.affine, sharp.smooth], E('WI',20), 2)
-    old, new = (fitter.fit(each.labels, [sharp.smooth] * 2, n, 2) for each,n in ((fit,3), (wider,8)))
-    if E('DBG',0): print('DBG',round(new.likelihood-old.likelihood,2),round(old.labels.mean(),2),round(new.labels.mean(),2),round(new.labels[~free].mean(),2))
-    is_wider = new.labels[~free].mean() > 0.9
-    return new if is_wider and new.likelihood > old.likelihood + E('WM',0.2) else fit
+    wider = fitter.fit(first.astype(np.int64), [sharp.affine, sharp.smooth], 20, 2)
+    old = fitter.fit(fit.labels, [sharp.smooth] * 2, 3, 2)
+    new = fitter.fit(wider.labels, [sharp.smooth] * 2, 8, 2)
+    is_wider = new.labels[~free].mean() > _ALIKE
+    return new if is_wider and new.likelihood > old.likelihood + _WIDER_GAIN else fit

@@ -1,6 +1,6 @@
 """Fits a hidden Markov model of `Regimes` to a motion table, by expectation–maximisation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement, product
 
 import numpy as np
@@ -96,14 +96,18 @@ class MixtureFitter:
         shares = (labels[:, None] == np.arange(len(widths))).astype(float)
         prior = np.zeros(shares.shape) if prior is None else prior
         data = self.regressors, self.targets, self.starts, stay_of(self.step), self.terms.affine
-        weights, whitening, *found = _fitted(
+        weights, whitening, shares, evidence, likelihood = _fitted(
             *data, shares, prior, np.array(widths), iterations, held
         )
-        return Mixture(Regimes(weights, whitening), *found)
+        return Mixture(Regimes(weights, whitening), shares, evidence, likelihood)
 
     def given(self, labels: Ints, widths: list[int], iterations: int = 3) -> Mixture:
         """Fit each state to its own rows, robustly, and leave the labels as they are."""
         return self.fit(labels, widths, iterations, held=iterations + 1)
+
+    def with_finer_floor(self) -> "MixtureFitter":
+        """Return the fitter with a hundredth of the floor under its noise."""
+        return replace(self, targets=10 * self.targets)
 
     def single(self, width: int) -> Mixture:
         """Fit one state to all rows."""
@@ -136,10 +140,9 @@ def _fitted(
             weights[k, :, : widths[k]] = fit
             _weigh((whitening[k] @ fit) @ own, whitening[k] @ targets, trust[k])
             if iteration >= held or iteration == iterations:
-                size = np.log(np.diag(whitening[k])).sum()
-                evidence[:, k] = size + (TAILS + outputs) / 2 * np.log(
-                    trust[k] * TAILS / (TAILS + outputs)
-                )
+                power = (TAILS + outputs) / 2
+                size = np.log(np.diag(whitening[k])).sum() - power * np.log(2 * power / TAILS)
+                _log_into(trust[k], power, size, evidence[:, k])
         if iteration >= held:
             shares, total = smoothed(evidence + prior, starts, stay)
             before, likelihood = likelihood, total / count
@@ -156,17 +159,24 @@ def _maximised(
 ) -> tuple[Floats, Floats]:
     """Return one state's weighted least squares, and the whitening of what that leaves."""
     width, outputs, rows = len(regressors), len(targets), np.flatnonzero(shares > 1e-2)
-    roots, both = np.sqrt(shares[rows] * trust[rows]), np.empty((width + outputs, len(rows)))
+    # Picking rows out is slow, and pays only where they are few.
+    is_sparse = 3 * len(rows) < 2 * len(shares)
+    roots = np.sqrt(shares[rows] * trust[rows]) if is_sparse else np.sqrt(shares * trust)
+    both = np.empty((width + outputs, len(roots)))
     for i in range(width + outputs):
-        source = regressors[i] if i < width else targets[i - width]
-        for j in range(len(rows)):
-            both[i, j] = source[rows[j]] * roots[j]
+        source, weighted = regressors[i] if i < width else targets[i - width], both[i]
+        if is_sparse:
+            for j in range(len(roots)):
+                weighted[j] = source[np.uintp(rows[j])] * roots[j]
+        else:
+            for j in range(len(roots)):
+                weighted[j] = source[j] * roots[j]
     gram, count = both @ both.T, shares.sum()
     for i in range(width):
         # The ridge on the products is a prior that curvature is no larger than the rest.
         gram[i, i] += 1e-5 if i < affine else 0.1
     cross = gram[:width, width:].copy()
-    fit = np.linalg.solve(gram[:width, :width].copy(), cross).T.copy()
+    fit: np.ndarray = np.linalg.solve(gram[:width, :width].copy(), cross).T.copy()
     freedom = max(count - width, count / 4) + 1e-2
     noise = (gram[width:, width:] - fit @ cross + 1e-2 * np.eye(outputs)) / freedom
     return fit, np.linalg.inv(np.linalg.cholesky(noise + _NOISE_FLOOR * np.eye(outputs)))
@@ -181,3 +191,16 @@ def _weigh(predicted: Floats, targets: Floats, trust: Floats) -> None:
             trust[row] += (targets[i, row] - predicted[i, row]) ** 2
     for row in range(len(trust)):
         trust[row] = (TAILS + len(targets)) / trust[row]
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _log_into(values: Floats, factor: float, offset: float, out: Floats) -> None:
+    """Set out = offset + factor · log(values), to 2e-6. numba's own logarithm is not vectorised."""
+    bits, logs = values.view(np.int64), np.empty(len(values))
+    fractions = (bits & (2**52 - 1) | (1023 << 52)).view(np.float64)
+    for i in range(len(values)):
+        z = (fractions[i] - 2**0.5) / (fractions[i] + 2**0.5)
+        series = 2 * z * (1 + z * z * (1 / 3 + z * z / 5))
+        logs[i] = offset + factor * (series + ((bits[i] >> 52) - 1022.5) * np.log(2.0))
+    for i in range(len(values)):
+        out[i] = logs[i]

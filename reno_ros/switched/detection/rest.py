@@ -30,8 +30,11 @@ def rest_and_unrest(
     # A channel that is predicted exactly must not be judged by its rounding errors.
     left *= inverse(np.maximum(left.std(axis=0), 1e-5 * changes.std(axis=0)))
     tails, floors = np.repeat([_STATE, _INPUT], [states.shape[1], inputs.shape[1]], axis=0).T.copy()
-    tables = (np.ascontiguousarray(each.T) for each in (regressors, left, places))
-    return _fitted(*tables, tails, floors, starts, stay_of(step), np.eye(2)[first]).argmax(axis=1)
+    regressors, left, places = regressors.T.copy(), left.T.copy(), places.T.copy()
+    shares = np.eye(2)[first]
+    return _fitted(regressors, left, places, tails, floors, starts, stay_of(step), shares).argmax(
+        axis=1
+    )
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")

@@ -10,19 +10,16 @@ from reno_ros.switched.detection.view import Motion
 from reno_ros.switched.model.detector import Detector, FeatureRun, Observer, Sensing, lagged
 from reno_ros.switched.regression import inverse
 
-import os
-
-E = lambda k, v: eval(os.environ.get(k, repr(v)))
 # The time constants of the running means and of the observers' lags, in units of this many
 # seconds, or of a step if that is longer.
 _UNIT_SECONDS = 0.002
 _MEANS = (1.5, 5.0, 16.0, 50.0)
 _LAGS = (0.4, 2.0, 6.0)
 # Each state teaches with at most this many rows.
-_MOST_ROWS = E("ROWS", 1500)
+_MOST_ROWS = 1500
 # A state has a smooth model if it has this many rows for each of its terms, and else an affine one.
 _ROWS_A_TERM = 10
-_TREES, _DEPTH, _RATE = E("TR", (40, 3, 0.25))
+_TREES, _DEPTH, _RATE = 40, 3, 0.25
 # A channel that leaps by this many times its whole range so far has glitched.
 _LEAP = 3.0
 # An observer that leaves more than this share of the accelerations unexplained sees no forces.
@@ -47,14 +44,14 @@ def teach(motion: Motion, shares: Floats, delay: float, trust: float) -> Detecto
     features, table, starts = FeatureRun(sensing, pairs.states)(
         before, signals, pairs.lengths, pairs.starts, rows
     )
-    labels, observers, columns = labels[rows], [], [features]
+    labels, observers, columns, is_late = labels[rows], [], [features], is_late[rows]
     for lag in _LAGS:
         keep = float(np.exp(-dt / unit / lag)) if lag * unit > dt / 2 else 0.0
         lags = lagged(table, starts, keep, np.zeros((2, table.shape[1])))[rows]
         fitter = MixtureFitter.of(
             terms_of(lags, motion.positions, motion.targets), lags, starts[rows], dt
         )
-        observer, observed = _observer(fitter, keep, labels, len(counts), is_late[rows])
+        observer, observed = _observer(fitter, keep, labels, len(counts), is_late)
         if _least_noise(observer) < _USEFUL:
             observers.append(observer)
             columns.append(observed)
@@ -84,7 +81,9 @@ def _observer(
         departures = regimes.whitening[0] @ (targets - regimes.weights[0] @ regressors)
         departures *= inverse(np.linalg.norm(departures, axis=0))
         pushes = (own == np.arange(1, classes)[:, None]) @ departures.T
-        return Observer(keep, terms, regimes, pushes * inverse(np.linalg.norm(pushes, axis=1))[:, None])
+        return Observer(
+            keep, terms, regimes, pushes * inverse(np.linalg.norm(pushes, axis=1))[:, None]
+        )
 
     early, late = (fitted(half).features(regressors, targets) for half in (~is_late, is_late))
     return fitted(labels >= 0), np.where(is_late[:, None], early, late)

@@ -44,7 +44,9 @@ def traits_of(view: View, found: Sequence[Candidate]) -> list[dict[str, float]]:
 def _described(view: View, labels: Ints) -> dict[str, float]:
     """Each state but 0 is described beside state 0, and the one that gains least speaks for all."""
     states, rows = labels.max() + 1, np.arange(len(labels))
-    affine, smooth = (view.fitter.given(labels, [w] * states) for w in (view.affine, view.smooth))
+    affine, smooth = (
+        view.fitter.given(labels, [w] * states, 2) for w in (view.affine, view.smooth)
+    )
     gains = smooth.evidence[rows, labels] - view.one_smooth.evidence[:, 0]
     weakest = 1 + int((np.bincount(labels, gains) / np.bincount(labels))[1:].argmin())
     residuals = view.residuals(affine)[0]

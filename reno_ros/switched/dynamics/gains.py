@@ -11,14 +11,12 @@ from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.switched.dynamics.matrices import UNSHRUNK, ModeFits
 from reno_ros.switched.regression import Regression, inverse
 
-import os
-
-E = lambda k, v: eval(os.environ.get(k, repr(v)))
 # The time scales go up by this factor, from the first of these seconds to the second.
 _FACTOR = 3
 _SCALES = 0.002, 0.1
-# Gains are real if the next scale's, and their standard error, are within this share of them.
-SAME_GAINS = E("SG", 0.1)
+# Gains are real if their standard error is within this share of them, and so is their change at
+# the next scale, in the later half of the data, and beside terms for curvature.
+SAME_GAINS = 0.1
 # A rarer mode, such as the moment of an impact, has too few steps to judge.
 _LEAST_SHARE = 0.1
 _ROWS_A_COLUMN = 5
@@ -46,19 +44,27 @@ def scales(regression: Regression, labels: Ints, modes: int, keep: Bools, dt: fl
         if not has_inputs:
             continue
         fits.append(plain[-1].robust())
-        finer, slower = (fit.dynamics(fit.moments(), UNSHRUNK) for fit in fits[-2:])
-        doubts = (
-            lambda: slower - finer,
-            lambda: fits[-2].standard_errors(UNSHRUNK),
-            lambda: (fits[-2].dynamics(fits[-2].moments(is_late), UNSHRUNK) - finer),
-            lambda: (fits[-1].beside_curvature() - slower)*E('CU',1),
-        )
-        if all(gain_gap(fits[-1], finer, doubt(), is_common) < SAME_GAINS for doubt in doubts):
+        if _confirms(fits[-2], fits[-1], is_common, is_late):
             return Scales(fits[-2:], True)
     return Scales(plain[:3] + fits[:2], False)
 
 
-def gain_gap(fits: ModeFits, dynamics: Floats, change: Floats, modes: Bools) -> float:
+def _confirms(fine: ModeFits, slow: ModeFits, modes: Bools, is_late: Bools) -> bool:
+    gains, slower = (fit.dynamics(fit.moments(), UNSHRUNK) for fit in (fine, slow))
+
+    def is_small(change: Floats) -> bool:
+        return _gain_gap(slow, gains, change, modes) < SAME_GAINS
+
+    # Half of the data scatters further than all of it does.
+    return (
+        is_small(slower - gains)
+        and is_small((fine.dynamics(fine.moments(is_late), UNSHRUNK) - gains) / 2**0.5)
+        and is_small(fine.standard_errors(UNSHRUNK))
+        and is_small(slow.beside_curvature() - slower)
+    )
+
+
+def _gain_gap(fits: ModeFits, dynamics: Floats, change: Floats, modes: Bools) -> float:
     """Return the largest change of an input's gains in these modes, as a share of its largest."""
     inputs, scale = (
         np.s_[..., fits.regression.pairs.states : -1],

@@ -44,7 +44,7 @@ class ModeFits:
         self.regression, self.modes, self.stride = regression, modes, stride
         self._slow = slow = Decimator(regression.pairs.starts, stride)
         members = np.eye(modes)[labels]
-        self._rows = slow(~keep[:, None] * 1.0)[:, 0] == 0
+        self._rows = slow((~keep[:, None]).astype(float))[:, 0] == 0
         if (self._rows & slow.is_whole).sum() > self._rows.sum() / 2:
             self._rows &= slow.is_whole
         masked = np.hstack([slow(regression.regressors * own[:, None]) for own in members.T])
@@ -56,7 +56,7 @@ class ModeFits:
         self._weights = np.ones(len(self._changes))
 
     def robust(self) -> "ModeFits":
-        """Return the fits with each row weighed by how noisy its modes are, and how far out it lies."""
+        """Return the fits with less weight on rows that are in noisy modes, or lie far out."""
         weighed = copy(self)
         for _ in range(2):
             weighed._reweigh()
@@ -89,7 +89,13 @@ class ModeFits:
         slow = np.cos(np.outer(np.linspace(0, np.pi, len(self)), np.arange(1, 6)))
         first, second = (index[:_MOST_PRODUCTS] for index in np.triu_indices(states))
         products = points[:, first] * points[:, second]
-        others = [slow, signs, products, points**3, products * points[:, (first + second + 1) % states]]
+        others = [
+            slow,
+            signs,
+            products,
+            points**3,
+            products * points[:, (first + second + 1) % states],
+        ]
         columns = self._regressors.shape[1]
         both = np.hstack([self._regressors, *others])[:, : columns + len(self) // 10]
         weighted = both.T * self._weights
@@ -97,7 +103,7 @@ class ModeFits:
         return scale.to_raw(fit.reshape(states, self.modes, -1).swapaxes(0, 1))
 
     def standard_errors(self, shrinkage: Shrinkage) -> Floats:
-        """Return each entry's, by a jackknife over stretches, which allows for correlated errors."""
+        """Return each entry's, by a jackknife over stretches, since errors are correlated."""
         stretches = np.arange(len(self)) * 2 * _STRETCHES // max(len(self), 1) % _STRETCHES
         grams, crosses = map(
             np.array, zip(*(self._moments(stretches == k) for k in range(_STRETCHES)), strict=True)

@@ -19,12 +19,12 @@ from reno_ros.switched.dynamics.holdout import (
 from reno_ros.switched.dynamics.matrices import ONE_LINEAR_MODEL, UNSHRUNK, ModeFits, Shrinkage
 from reno_ros.switched.regression import Regression
 
-# In order of preference. The last ones tame a least-squares fit that is unstable.
+# Where gains are not real, in order of preference. The more a fit is shrunk, the less it depends
+# on channels that only moved together by chance, and the better it bears a joint that slips.
 SHRINKAGES = (
-    UNSHRUNK,
-    *map(Shrinkage, (1e-3, 1e-1)),
+    *(Shrinkage(to_pooled, to_rest) for to_rest in (0.1, 0.01) for to_pooled in (math.inf, 0.1)),
     ONE_LINEAR_MODEL,
-    *(Shrinkage(to_pooled, to_rest) for to_rest in (0.01, 0.1) for to_pooled in (0.1, math.inf)),
+    *map(Shrinkage, (1e-1, 1e-3)),
 )
 # A smaller gain on the validation part often turns into a loss on later data.
 REAL_GAIN = 1.15
@@ -68,11 +68,30 @@ class DynamicsFitter:
         """Choose the time scale and the shrinkage. Real gains are never shrunk."""
         fits, are_real = scales(self.regression, labels, modes, self.parts != TEST, self._dt)
         guard = fit_guard(self.regression, labels, modes, self.parts == TRAINING)
-        options = []
-        for fit in fits:
-            moments = fit.moments(self.parts == TRAINING)
-            for shrinkage in SHRINKAGES[:1] if are_real else SHRINKAGES:
-                error = self.validation.error(fit.dynamics(moments, shrinkage), guard)
-                options.append(DynamicsFit(labels, fit, shrinkage, guard, error, are_real))
-        good_enough = REAL_GAIN * min(option.error for option in options)
-        return next(option for option in options if option.error <= good_enough)
+
+        def option(
+            fit: ModeFits, moments: tuple[Floats, Floats], shrinkage: Shrinkage
+        ) -> DynamicsFit:
+            error = self.validation.error(fit.dynamics(moments, shrinkage), guard)
+            return DynamicsFit(labels, fit, shrinkage, guard, error, are_real)
+
+        trained = {fit: fit.moments(self.parts == TRAINING) for fit in fits}
+        options = [option(fit, trained[fit], UNSHRUNK) for fit in fits]
+        if not are_real:
+            own = dict.fromkeys([fits[0], _first_good(options).fits])
+            options[:0] = [
+                option(fit, trained[fit], shrinkage) for shrinkage in SHRINKAGES for fit in own
+            ]
+        return _first_good(options)
+
+    def promise(self, labels: Ints, modes: int, like: DynamicsFit) -> float:
+        """Return the error of another labelling at one fit's scale, which is quick to find."""
+        training = self.parts == TRAINING
+        fits = ModeFits(self.regression, labels, modes, like.fits.stride, training)
+        guard = fit_guard(self.regression, labels, modes, training)
+        return self.validation.error(fits.dynamics(fits.moments(), like.shrinkage), guard)
+
+
+def _first_good(options: list[DynamicsFit]) -> DynamicsFit:
+    good_enough = REAL_GAIN * min(option.error for option in options)
+    return next(option for option in options if option.error <= good_enough)

@@ -23,9 +23,7 @@ def compile_tracker() -> None:
     """Run the smallest model that has every part, with each kind of detector."""
     ones, first, two = np.ones, np.zeros(1, np.int64), np.arange(2)
     terms = Terms(ones(3), ones(3), first, np.zeros((1, 3), np.int64))
-    observer = Observer(
-        0.5, terms, Regimes(ones((2, 1, 5)), ones((2, 1, 1))), ones((1, 1))
-    )
+    observer = Observer(0.5, terms, Regimes(ones((2, 1, 5)), ones((2, 1, 1))), ones((1, 1)))
     sensing = Sensing(Coordinates(first[:0], first, first[:0]), 1.0, ones(2), ones(1))
     forest = Forest(first[None], ones((1, 1)), ones((1, 2, 1)))
     channels, matrices = Channels(("x",), ("u",)), ones((2, 1, 3))

@@ -34,9 +34,7 @@ class Observer:
     def features(self, regressors: Floats, targets: Floats) -> Floats:
         """Return the size of the departure, then each state's lead over state 0 and push."""
         regimes = self.regimes
-        return _observed(
-            regressors, targets, regimes.weights, regimes.whitening, self.pushes
-        )
+        return _observed(regressors, targets, regimes.weights, regimes.whitening, self.pushes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,7 +212,7 @@ def _observed(
 
 @njit(cache=True, nogil=True)
 def _probabilities(odds: Floats, trust: float) -> Floats:
-    """Large log-odds show how well the forest fits its teacher, not the truth, so they are tamed."""
+    """Large log-odds show how well the forest fits its teacher, not the truth, so tame them."""
     chances = np.zeros((len(odds), 1 + odds.shape[1]))
     for row in range(len(odds)):
         chances[row, 1:] = odds[row]

@@ -33,7 +33,7 @@ def count(content: dict[str, Any], key: str) -> int:
 
 
 def indices(content: dict[str, Any], key: str, size: int, *shape: int) -> np.ndarray:
-    """Return any number of rows of indices into `size` things. Compiled code does not check them."""
+    """Return rows of indices into `size` things. Compiled code would not check them."""
     return array(content, key, (len(content[key]), *shape), 0, size - 1, np.int64)
 
 

@@ -109,7 +109,14 @@ def build_model(kind: type[M], content: Any, source: str) -> M:
         return _model(kind, _from_version_1(content) if content["version"] == 1 else content)
     except KeyError as error:
         raise RenoError(f"{source} is not a valid model: it lacks the field {error}") from error
-    except (TypeError, ValueError, IndexError, AttributeError, OverflowError, RecursionError) as error:
+    except (
+        TypeError,
+        ValueError,
+        IndexError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise RenoError(f"{source} is not a valid model: {error}") from error
 
 

@@ -13,6 +13,9 @@ from reno_ros.switched.model.mode_filter import ModeFilter
 from reno_ros.switched.model.parameters import ModelParameters
 from reno_ros.switched.regression import apply_affine
 
+# A robot that does make contact is in it for about this share of its steps, as in the zoo.
+_CONTACT_SHARE = 1 / 3
+
 
 class Follower:
     """Takes one batch of steps after another, and uses no step to judge an earlier one."""
@@ -22,6 +25,7 @@ class Follower:
         self._pairing = Pairing(model.sampling, len(model.input_names))
         self._bias, self._modes = np.zeros((2, model.core.shape[1])), np.flatnonzero(model.active)
         self._belief = np.full(len(model.core), 1 / len(model.core))
+        self._if_free = 1 - _CONTACT_SHARE * model.evidence.strength
         measured = len(model.channels.state)
         self._run = DetectorRun(detector, measured) if isinstance(detector, Detector) else None
 
@@ -41,7 +45,9 @@ class Follower:
             self._belief = beliefs[-1] if len(steps) else self._belief
         else:
             chances = (
-                self._run(steps, model.sampling.timing) if self._run else np.ones((len(steps), 1))
+                self._run(steps, model.sampling.timing)
+                if self._run
+                else np.full((len(steps), 1), self._if_free)
             )
             beliefs = _by_mode(chances, fits, self._modes, model.classes)
         return beliefs, whole, _explained(fits, bias, stated.bias_limit)

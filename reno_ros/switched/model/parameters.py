@@ -23,7 +23,7 @@ class ModelParameters:
     `core` (modes, states, columns) holds each mode's [A B c], and `standard_errors` their
     uncertainty. For each mode, `contacts` gives its contact state, `classes` the detector's number
     for that state, and `samples` the steps that it was fitted to. `active` is false for a mode that
-    a refit retired: it keeps its number, and is never chosen. One contact state needs no `detector`.
+    a refit retired: it keeps its number, and is never chosen. One contact state has no `detector`.
     `scale` has the mean and spread of the steps' [x, u].
     """
 
@@ -113,7 +113,7 @@ class ModelParameters:
             "it has no input": not self.input_names,
             "its inputs were not excited": self.input_names and not quality.inputs_excited,
             "its held-out rollouts are not bounded": not quality.bounded,
-            "it predicts little better than holding the last value or the mean": quality.lacks_skill,
+            "it predicts little better than holding the last value": quality.lacks_skill,
             f"its tolerance has widened {stated.widening:.3g} times": stated.widening
             > MOST_WIDENING,
         }
@@ -121,7 +121,7 @@ class ModelParameters:
 
     @property
     def fit_for_control(self) -> bool:
-        """Whether it is certified, predicts held-out data well, and has input gains that are real."""
+        """Whether it is certified, predicts held-out data well, and has real input gains."""
         return not self.unfit_reasons
 
     def contact_label(self, contact: int) -> str:

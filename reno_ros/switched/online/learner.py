@@ -25,7 +25,7 @@ from reno_ros.switched.settings import OnlineSettings
 # A proposal is due when this share of the window is new, or the smaller if new steps broke it.
 NEW_SHARE = 0.25
 NEW_SHARE_IF_URGENT = 0.08
-# The tolerance comes from this share of each contact state's steps, the oldest. It judges all of them.
+# The tolerance comes from this share of each contact state's steps, the oldest.
 EARLY_SHARE = 0.75
 
 
@@ -152,7 +152,7 @@ class Learner:
     def _with_repairs(
         self, fitted: SwitchedModel, last: SwitchedModel, drafted: Draft, pairs: Pairs
     ) -> SwitchedModel:
-        """Keep the tree's matrices while they explain more steps, and predict as well, as the new."""
+        """Keep the tree's matrices while they explain more steps, and predict as well."""
         slots = np.flatnonzero(self._numbering.active)
         is_same = last.sampling.rates == fitted.sampling.rates and last.delay == fitted.delay
         if not (

@@ -43,7 +43,7 @@ class StepWindow:
             1
         )
         still, kept = self._still(blocks), np.ones(blocks, bool)
-        labelled = (self.steps.labels[: blocks * BLOCK] >= 0).reshape(blocks, BLOCK).any(axis=1)
+        labelled = (self.steps.labels[: blocks * BLOCK] >= 0).reshape(blocks, BLOCK).sum(axis=1) > 0
         for _ in range(excess):
             spare = counts[kept].sum(axis=0) - RESERVED_SHARE * self.capacity
             is_reserved = ((counts > 0) & (counts > spare)).any(axis=1)
