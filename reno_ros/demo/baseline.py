@@ -30,10 +30,11 @@ def single_linear(
     The plain fit weighs them alike, and controls far worse. Pass it in if it is at hand.
     """
     states = recording.states
-    # A tolerance that cannot fail keeps the model in control, however badly it predicts.
+    # Claims that cannot fail keep the model in control, however badly it predicts.
     plain = plain or identify(recording, modes=1, tolerance=tuple(np.ptp(states, axis=0)))
     touching = padded_finger.depth(states[:, :2]) > 0
     roots = np.where(touching[:-1] | touching[1:], contact_weight**0.5, 1.0)[:, None]
     points = np.c_[states, recording.inputs, np.ones(len(states))][:-1]
     matrix = np.linalg.lstsq(roots * points, roots * states[1:], rcond=None)[0].T
-    return replace(plain.undelayed, core=matrix[None])
+    trusted = replace(plain.quality, inputs_excited=True, skills=())
+    return replace(plain.undelayed, core=matrix[None], quality=trusted)

@@ -9,7 +9,7 @@ from numba import njit
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.delay_line import DelayLine
-from reno_ros.signals.steps import Steps
+from reno_ros.signals.steps import Steps, values_of
 from reno_ros.signals.timing import Timing
 
 
@@ -96,20 +96,27 @@ class Pairing:
     def __call__(self, steps: Steps) -> tuple[Pairs, Bools]:
         """Return one pair a step, and which of them are whole."""
         timing, starts = self.sampling.timing, steps.starts
-        lengths, acting = timing.lengths(steps), self._line(steps.inputs, starts, self._inputs)
-        after, before, acting = map(np.ascontiguousarray, (steps.after, steps.before, acting))
-        gaps, rates, history = timing.gaps(steps), self._rates, self._history
+        lengths, gaps = timing.lengths(steps), timing.gaps(steps)
         points, changes, whole = _paired(
-            after, before, acting, starts, gaps, lengths, timing.dt, rates, self._memory, history
+            steps.table,
+            steps.states,
+            starts,
+            gaps,
+            lengths,
+            timing.dt,
+            self._rates,
+            self._memory,
+            self._history,
         )
+        if self._line.stages:
+            points[:, changes.shape[1] :] = self._line(steps.inputs, starts, self._inputs)
         return Pairs(points, changes, starts, lengths), whole
 
 
 @njit(cache=True, nogil=True)
 def _paired(
-    after: Floats,
-    before: Floats,
-    inputs: Floats,
+    table: Floats,
+    measured: int,
     starts: Bools,
     gaps: Bools,
     lengths: Floats,
@@ -118,7 +125,8 @@ def _paired(
     memory: Floats,
     history: int,
 ) -> tuple[Floats, Floats, Bools]:
-    (count, measured), states = after.shape, after.shape[1] + len(rates)
+    after, before, inputs = values_of(table, measured)
+    count, states = len(table), measured + len(rates)
     points, changes = np.empty((count, states + inputs.shape[1])), np.empty((count, states))
     whole = np.empty(count, np.bool_)
     for row in range(count):

@@ -147,6 +147,13 @@ class Steps:
         return self.table[:, _VALUES + self.states :]
 
 
+@njit(cache=True)
+def values_of(table: Floats, states: int) -> tuple[Floats, Floats, Floats]:
+    """Return x⁺, x and u of a table of `Steps`, for compiled code."""
+    values = table[:, _VALUES:]
+    return values[:, :states], values[:, states : 2 * states], values[:, 2 * states :]
+
+
 class Stepper:
     """Sorts rows into steps, repeats, late rows and broken rows, one batch after another.
 

@@ -8,6 +8,7 @@ import numpy as np
 from reno_ros.arrays import Ints
 from reno_ros.signals.channels import Channels
 from reno_ros.switched.certification.certifier import Examiner, fix_terms
+from reno_ros.switched.certification.skill import skills_on_all
 from reno_ros.switched.certification.tolerance import early_steps, given_tolerance
 from reno_ros.switched.certification.tree import TreeCounts
 from reno_ros.switched.detection.contacts import find_contacts
@@ -94,6 +95,7 @@ def draft(
         fit.has_real_gains and inputs_excited(regression),
         unexcited_directions(regression, sampling.state_names(channels) + channels.input),
         np.sqrt(np.mean(regression.pairs.changes**2, axis=0)),
+        skills_on_all(regression.pairs, fitter.test.horizon, dynamics, fit.guard),
     )
     model = SwitchedModel(
         channels,
@@ -134,6 +136,6 @@ def _with_more_modes(
         and REAL_GAIN * fitter.promise(labels[whole], len(classes), fit) < fit.error
     ):
         finer = fitter.fit(labels[whole], len(classes))
-        if REAL_GAIN**2 * finer.error < fit.error and finer.has_real_gains >= fit.has_real_gains:
+        if REAL_GAIN * finer.error < fit.error and finer.has_real_gains >= fit.has_real_gains:
             return finer, np.array(classes)
     return fit, np.arange(fit.fits.modes)

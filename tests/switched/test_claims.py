@@ -65,7 +65,8 @@ def test_verify_fails_matrices_that_hold_the_last_value(verify):
     log = cart(noise=100, walls=()).recording
     model = identify(log)
     holding = replace(model, core=np.broadcast_to(np.eye(2, 4), model.core.shape))
-    assert "lost its skill" in verify(holding, log).err
+    lax = replace(holding.certificate, tolerance=np.ones(2))
+    assert "lost its skill" in verify(replace(holding, certificate=lax), log).err
 
 
 def test_verify_fails_a_generated_gait_that_is_played_backwards(verify):

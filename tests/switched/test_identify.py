@@ -161,14 +161,14 @@ def test_a_long_log_gives_the_same_model_on_any_number_of_threads():
 
 
 @pytest.mark.parametrize("hold", [1, 4])
-def test_a_weak_input_is_excited_if_it_is_random_and_not_if_it_is_foreseeable(hold):
-    def fitted(efforts):
-        states = lfilter([0, 0.01], [1, -0.95], efforts)
+def test_a_weak_inputs_gain_is_found_through_noise_and_a_weaker_ones_is_not_trusted(hold):
+    def fitted(efforts, gain=0.01):
+        states = lfilter([0, gain], [1, -0.95], efforts)
         states += np.random.default_rng(1).normal(0, 0.02, len(states))
         return identify(Recording.from_arrays(DT * np.arange(4000), states, efforts), modes=1)
 
-    dithered = fitted(np.random.default_rng(0).normal(size=4000 // hold).repeat(hold))
-    smooth = fitted(np.sin(0.02 * np.arange(4000)))
-    assert dithered.fit_for_control and not smooth.fit_for_control
-    assert dithered.modes[0].B.item() == pytest.approx(0.01, rel=0.25)
-    assert smooth.modes[0].B.item() > 0.014
+    dither = np.random.default_rng(0).normal(size=4000 // hold).repeat(hold)
+    for efforts in (dither, np.sin(0.02 * np.arange(4000))):
+        model = fitted(efforts)
+        assert model.fit_for_control and model.modes[0].B.item() == pytest.approx(0.01, rel=0.25)
+    assert "its inputs were not excited" in fitted(dither, 2e-4).unfit_reasons

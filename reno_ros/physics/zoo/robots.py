@@ -26,7 +26,7 @@ WITHOUT_CONTACT = ("free", "payload", "linear", "rover")
 STREAMS = ("linear", "rover", "stride", "toss", "guided", "pressed", "trot")
 _STREAM_RATE = 500.0
 # A robot is drawn again unless each contact state has this share of each half of its run.
-_LEAST_SHARE = 0.02
+_LEAST_SHARE = 0.005
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,8 @@ def _with_friction(random: np.random.Generator, task: Task, low: float, high: fl
 
 
 def _obstructed(random: np.random.Generator, clock: Clock) -> Task:
-    return _with_friction(random, _roaming(random, clock), 0, 0.3 * (random.random() < 0.3))
+    task = (_loaded if random.random() < 0.1 else _roaming)(random, clock)
+    return _with_friction(random, task, 0, 0.3 * (random.random() < 0.3))
 
 
 def _wiping(random: np.random.Generator, clock: Clock) -> Task:
@@ -153,11 +154,10 @@ def walled(random: np.random.Generator, task: Task, free: Motion, walls: int) ->
     inertia, _, tip = _at_rest(task.chain)
     lever = tip[:-1] @ normal
     mass = 1 / (lever @ np.linalg.solve(inertia, lever))
-    stops = []
+    stops, is_rare = [], walls == 1 and random.random() < 0.2
     for side in (normal, -normal)[:walls]:
-        offset = float(
-            np.quantile(free.tips[len(free.tips) // 3 :] @ side, random.uniform(0.7, 0.88))
-        )
+        share = log_uniform(random, 0.015, 0.1) if is_rare else random.uniform(0.12, 0.3)
+        offset = float(np.quantile(free.tips[len(free.tips) // 3 :] @ side, 1 - share))
         stops.append(_stop(random, np.r_[side, 0 * lever], offset, mass, 25))
     return task._replace(chain=task.chain._replace(stops=np.array(stops)))
 
@@ -257,7 +257,9 @@ def _pushed(random: np.random.Generator, clock: Clock) -> Task:
     tip, times, rows = _at_rest(task.chain)[2], clock.times, len(clock.times)
     spell, age, left = streams.spells_of(random, times, 0.3, 0.9)
     within = np.minimum(age, left)
-    sizes = (spell % 2) * np.minimum(within / random.uniform(0.03, 0.1), 1)
+    sizes: Floats = np.where(spell % 2, 1.0, 0.0) * np.minimum(
+        within / random.uniform(0.03, 0.1), 1
+    )
     tremor = random.uniform(0.05, 0.4) * np.sin(2 * np.pi * random.uniform(3, 9) * times)
     sizes = sizes * random.uniform(0.5, 1.5, rows)[spell] * (1 + tremor)
     headings = random.uniform(0, 7) + random.normal(0, 0.3, rows)[spell]

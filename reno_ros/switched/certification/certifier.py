@@ -18,7 +18,7 @@ from reno_ros.switched.certification.tolerance import (
 from reno_ros.switched.certification.tree import RepairTree, TreeCounts
 from reno_ros.switched.dynamics.holdout import TEST, Holdout
 from reno_ros.switched.dynamics.selection import DynamicsFit, DynamicsFitter
-from reno_ros.switched.model.certificate import Certificate, Quality
+from reno_ros.switched.model.certificate import Certificate, Quality, Skill
 from reno_ros.switched.model.misfits import misfits
 from reno_ros.switched.model.switched_model import SwitchedModel
 
@@ -81,6 +81,7 @@ class Examiner:
     inputs_excited: bool
     unexcited: tuple[str, ...]
     typical_change: Floats
+    own_skills: tuple[Skill, ...]
 
     def quality(self, dynamics: Floats, guard: Floats) -> Quality:
         """Roll these matrices out."""
@@ -96,6 +97,7 @@ class Examiner:
             self.unexcited,
             self.typical_change,
             skills(test, dynamics, guard),
+            self.own_skills,
         )
 
 

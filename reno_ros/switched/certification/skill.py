@@ -3,11 +3,13 @@
 import numpy as np
 
 from reno_ros.arrays import Floats
+from reno_ros.signals.pairs import Pairs
 from reno_ros.switched.dynamics.holdout import Holdout
 from reno_ros.switched.model.certificate import Skill
 
 # A rollout that ends this many standard deviations from the truth is unbounded.
 _UNBOUNDED = 20.0
+_MOST_ORIGINS = 2000
 
 
 def skills(holdout: Holdout, dynamics: Floats, guard: Floats) -> tuple[Skill, ...]:
@@ -28,6 +30,12 @@ def skills(holdout: Holdout, dynamics: Floats, guard: Floats) -> tuple[Skill, ..
         )
         for ahead in (1, holdout.horizon)
     )
+
+
+def skills_on_all(pairs: Pairs, horizon: int, dynamics: Floats, guard: Floats) -> tuple[Skill, ...]:
+    """Return the errors of rollouts from all over a log."""
+    whole = Holdout(pairs, np.ones(len(pairs), bool), horizon, np.ones(pairs.states), _MOST_ORIGINS)
+    return skills(whole, dynamics, guard)
 
 
 def is_bounded(holdout: Holdout, misses: Floats) -> bool:

@@ -13,15 +13,15 @@ from reno_ros.parallel import all_cores, chunks, each
 from reno_ros.signals.cleaning import clean, moving_steps
 from reno_ros.signals.pairs import Pairs
 from reno_ros.solver import checker
-from reno_ros.switched.certification.skill import skills
-from reno_ros.switched.dynamics.holdout import Holdout
+from reno_ros.switched.certification.skill import skills_on_all
 from reno_ros.switched.model.certificate import NO_SHARE
 from reno_ros.switched.model.prediction import recording_for
 from reno_ros.switched.model.switched_model import SwitchedModel
 
-_ORIGINS = 4000
-# Two logs of one robot give errors within this factor of each other.
-_SCATTER = 1.15
+# A model has lost its skill if under this share of its lead over holding is left, by logarithms.
+_LEAD_LEFT = 0.6
+# Errors that are within this factor of each other are the same.
+_SCATTER = 1.05
 
 
 @dataclass
@@ -99,13 +99,9 @@ def _check_skill(model: SwitchedModel, pairs: Pairs, found: Verification) -> Non
     if not model.quality.skills:
         found.lines.append("Not checked: its skill, which a file of version 1 does not state.")
         return
-    holdout = Holdout(
-        pairs, np.ones(len(pairs), bool), model.quality.horizon, model.scale.spread, _ORIGINS
-    )
-    found.data["skill"] = []
-    for stated, now in zip(
-        model.quality.skills, skills(holdout, model.dynamics, model.active_guard), strict=True
-    ):
+    found.data["skill"], quality = [], model.quality
+    measured = skills_on_all(pairs, quality.horizon, model.dynamics, model.active_guard)
+    for stated, now in zip(quality.own_skills, measured, strict=False):
         judged = (stated.holding > 0) & (stated.errors > 0) & (now.holding > 0)
         if stated.horizon != now.horizon or not judged.any():
             continue
@@ -118,11 +114,11 @@ def _check_skill(model: SwitchedModel, pairs: Pairs, found: Verification) -> Non
         found.data["skill"].append(
             {"horizon": now.horizon, "share_of_holding": share, "stated": then}
         )
-        # Half of its lead is gone. At rest there is no lead to have, so the error must grow too.
+        # A robot at rest leaves no lead to have, so the error must grow too.
         has_grown = _mean_ratio(now.errors, stated.errors, judged) > _SCATTER
         if (
             has_grown
-            and share > max(np.sqrt(then), _SCATTER * then)
+            and share > max(then**_LEAD_LEFT, _SCATTER * then)
             and model.certificate.verdict != "no"
         ):
             found.failure = found.failure or f"the model has lost its skill: {outcome}"

@@ -29,11 +29,12 @@ class ToleranceHistory:
         has_new_contact = len(fitted.contact_states) > len(last.contact_states)
         # The failure has been published by now, so the wider tolerance hides nothing.
         has_failed = last.certificate.verdict != "yes"
+        has_skill = last.quality.skills and not last.quality.lacks_skill
         kept = np.maximum(old, new) if has_new_contact or has_failed else old
         tolerance = np.where(old > LOOSE_TOLERANCE * new, new, kept)
         if has_new_contact:
             self._narrowest = None
-        elif self._narrowest is None and not has_failed and not last.quality.lacks_skill:
+        elif self._narrowest is None and not has_failed and has_skill:
             self._narrowest = old, last.quality.typical_change
         return restated(fitted, tolerance=tolerance, widening=self._widening(tolerance, fitted))
 

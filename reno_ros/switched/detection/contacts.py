@@ -37,49 +37,33 @@ def find_contacts(
     fine: View, steps: Steps, timing: Timing, states: int, last: ModelParameters | None = None
 ) -> Contacts:
     """Use the steps' labels, else a `last` detector that labels taught, else the stream alone."""
-    chooser, labels = shipped_chooser(), steps.labels
-    numbers, known = (
-        taught_states(labels),
-        last.contact_states if last and last.evidence.source == "labels" else [],
-    )
-    if (
-        last
-        and isinstance(last.detector, Detector)
-        and known
-        and not set(known) <= set(numbers.tolist())
-    ):
-        numbers = np.zeros(last.detector.classes, np.int64)
-        numbers[last.classes[last.active]] = last.contacts[last.active]
-        return _by_detector(last.detector, numbers, steps, timing)
+    chooser, numbers = shipped_chooser(), taught_states(steps.labels)
+    was_taught = last is not None and last.evidence.source == "labels"
+    if last and was_taught and isinstance(last.detector, Detector):
+        known = np.zeros(last.detector.classes, np.int64)
+        known[last.classes[last.active]] = last.contacts[last.active]
+        if not np.isin(known, numbers).all():
+            return _by_detector(last.detector, known, steps, timing)
     if len(numbers) > 1:
-        shares = (labels[:, None] == numbers).astype(float)
-        delay = fine.delayed(
-            fine.fitter.given(
-                np.where(shares.any(axis=1), shares.argmax(axis=1), -1)[fine.slow.centres],
-                [fine.smooth],
-            )
-        ).delay
-        return _by_detector(
-            teach(fine.motion, shares, delay, chooser.trust[2]), numbers, steps, timing
-        )
+        shares = (steps.labels[:, None] == numbers).astype(float)
+        first = np.where(shares[fine.slow.centres, 0] > 0, 0, -1)
+        delay = fine.delayed(fine.fitter.given(first, [fine.smooth])).delay
+        detector = teach(fine.motion, shares, delay, chooser.trust[2])
+        return _by_detector(detector, numbers, steps, timing)
     shares, strength, merit, delay = discover(fine, states, chooser)
-    classes, count = shares.argmax(axis=1), shares.shape[1]
-    trust = chooser.trust[0] + chooser.trust[1] * merit
-    detector = teach(fine.motion, shares, delay, trust) if count > 1 else None
+    trust, count = chooser.trust[0] + chooser.trust[1] * merit, shares.shape[1]
     return Contacts(
-        classes,
+        shares.argmax(axis=1),
         np.arange(count),
-        detector,
+        teach(fine.motion, shares, delay, trust) if count > 1 else None,
         ContactEvidence("setting" if states else "stream", strength),
     )
 
 
 def _by_detector(detector: Detector, numbers: Ints, steps: Steps, timing: Timing) -> Contacts:
     """A step keeps its label if it has one."""
-    given = steps.labels[:, None] == numbers
-    chances = (
-        given
-        if given.any(axis=1).all()
-        else 2 * given + DetectorRun(detector, steps.states)(steps, timing)
+    given, run = steps.labels[:, None] == numbers, DetectorRun(detector, steps.states)
+    chances = run(steps, timing.lengths(steps), steps.starts)
+    return Contacts(
+        (2 * given + chances).argmax(axis=1), numbers, detector, ContactEvidence("labels", 1.0)
     )
-    return Contacts(chances.argmax(axis=1), numbers, detector, ContactEvidence("labels", 1.0))

@@ -44,6 +44,8 @@ def teach(motion: Motion, shares: Floats, delay: float, trust: float) -> Detecto
     features, table, starts = FeatureRun(sensing, pairs.states)(
         before, signals, pairs.lengths, pairs.starts, rows
     )
+    if motion.change:
+        table = motion.change.levelled(table, motion.change.row, to_later=True)
     labels, observers, columns, is_late = labels[rows], [], [features], is_late[rows]
     for lag in _LAGS:
         keep = float(np.exp(-dt / unit / lag)) if lag * unit > dt / 2 else 0.0

@@ -8,6 +8,7 @@ from reno_ros.arrays import Bools, Floats
 from reno_ros.signals.pairs import Pairs
 from reno_ros.signals.smoothing import Decimator
 from reno_ros.switched.delay import find_delay
+from reno_ros.switched.detection.change import Change, find_change
 from reno_ros.switched.detection.mixture import Mixture, MixtureFitter, terms_of
 from reno_ros.switched.model.motion import Coordinates
 
@@ -27,7 +28,7 @@ def stride_of(seconds: float, dt: float, steps: int) -> int:
 
 
 class Motion:
-    """The motion table of some pairs, one row a pair."""
+    """The motion table of some pairs, one row a pair, and any `change` of the robot among them."""
 
     def __init__(self, pairs: Pairs, coordinates: Coordinates, dt: float) -> None:
         self.pairs, self.coordinates, self.dt = pairs, coordinates, dt
@@ -38,6 +39,7 @@ class Motion:
             before, pairs.changes, self.inputs, pairs.starts, np.zeros(pairs.states)
         )
         self.positions, self.targets = len(coordinates.positions), coordinates.targets
+        self.change: Change | None = None
         self.driven = np.s_[self.positions + self.targets : -self.targets]
 
 
@@ -50,6 +52,9 @@ class View:
         self.table = self.slow(motion.table)
         if delay:
             self.table[:, motion.driven] = self.slow(motion.inputs, delay)
+        if change := motion.change:
+            row = int(self.slow.owners[change.row])
+            self.table = change.levelled(self.table, row, to_later=2 * row < len(self))
         terms = terms_of(self.table, motion.positions, motion.targets)
         self.fitter = MixtureFitter.of(terms, self.table, self.slow.starts, stride * motion.dt)
         self.affine, self.smooth = terms.affine, terms.width
@@ -109,9 +114,12 @@ class View:
 
 
 def fine_view(motion: Motion) -> View:
-    """Return the view at the finer scale, with the inputs' delay found."""
+    """Return the view at the finer scale, with the inputs' delay and any change found."""
     view = View(motion, stride_of(FINE_SECONDS, motion.dt, len(motion.table)), 0.0)
     view = view.delayed(view.one_affine)
+    if change := find_change(view.fitter):
+        motion.change = change._replace(row=int(view.slow.centres[change.row]))
+        view = View(motion, view.slow.stride, view.delay)
     return view.delayed(view.one_smooth)
 
 

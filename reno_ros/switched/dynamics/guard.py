@@ -20,7 +20,7 @@ _RIDGE = 1e-3
 _LAST_MODE_RIDGE = 30.0
 # Directions with less variance than this, in standardised units, hold only noise.
 _LEAST_VARIANCE = 1e-6
-_MOST_ROWS = 1500
+_MOST_ROWS = 3000
 _NEAR = 4
 _NEWTON_STEPS = 30
 _SETTLED = 1e-2

@@ -78,7 +78,8 @@ class Quality:
     """What held-out rollouts of `horizon` steps showed. Errors are in deviations of the state.
 
     `skills` has them by channel, after one step and after `horizon`, and `typical_change` is each
-    channel's root mean square change in a step. A file of version 1 has neither.
+    channel's root mean square change in a step. `own_skills` are as `skills`, but on all the steps
+    of the fit: enough for another log to be compared with. A file of version 1 has none of these.
     `unexcited` lists combinations of channels that never varied: the matrices say nothing there.
     """
 
@@ -91,6 +92,7 @@ class Quality:
     unexcited: tuple[str, ...]
     typical_change: Floats
     skills: tuple[Skill, ...]
+    own_skills: tuple[Skill, ...] = ()
 
     @property
     def switching_helps(self) -> bool:

@@ -4,19 +4,22 @@ Its features are each channel and its departures from running means, and what `O
 the forces. A `Forest` turns them into probabilities. docs/switched-models.md has the equations.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-from reno_ros.arrays import Bools, Floats
+from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.cleaning import SPIKE_ROWS
 from reno_ros.signals.delay_line import DelayLine
 from reno_ros.signals.steps import Steps
-from reno_ros.signals.timing import Timing
 from reno_ros.switched.model.forest import Forest
 from reno_ros.switched.model.motion import Coordinates
-from reno_ros.switched.model.regimes import TAILS, Regimes, Terms
+from reno_ros.switched.model.regimes import TAILS, Regimes, Terms, expanded
+
+# The regressors of this many rows stay in the processor's cache.
+_CACHED_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,20 +110,25 @@ class DetectorRun:
 
     def __init__(self, detector: Detector, states: int) -> None:
         self.detector, self._features = detector, FeatureRun(detector.sensing, states)
-        self._lags = [np.zeros((2, len(each.terms.mean))) for each in detector.observers]
-
-    def __call__(self, steps: Steps, timing: Timing) -> Floats:
-        """Return each step's probabilities, as (steps, classes)."""
-        detector, every = self.detector, np.ones(len(steps), bool)
-        before, signals = steps.before.copy(), np.concatenate([steps.after, steps.inputs], axis=1)
-        starts = steps.starts | timing.gaps(steps)
-        features, table, starts = self._features(
-            before, signals, timing.lengths(steps), starts, every
-        )
-        observed = [
-            observer.features(*observer.terms(lagged(table, starts, observer.keep, memory)))
-            for observer, memory in zip(detector.observers, self._lags, strict=True)
+        # Gathered once, since a live sample costs more in calls than in arithmetic.
+        self._observers: list[Any] = [
+            (
+                each.keep,
+                np.zeros((2, len(each.terms.mean))),
+                *astuple(each.terms),
+                *astuple(each.regimes),
+                each.pushes,
+            )
+            for each in detector.observers
         ]
+
+    def __call__(self, steps: Steps, lengths: Floats, starts: Bools) -> Floats:
+        """Return each step's probabilities, as (steps, classes). `lengths` are in units of dt."""
+        detector, signals = self.detector, np.concatenate([steps.after, steps.inputs], axis=1)
+        features, table, starts = self._features(
+            steps.before.copy(), signals, lengths, starts, lengths > 0
+        )
+        observed = [_lagged_and_observed(table, starts, *each) for each in self._observers]
         odds = detector.forest(np.concatenate([features, *observed], axis=1))
         return _probabilities(odds, detector.trust)
 
@@ -189,24 +197,50 @@ def _sensed(
     return features, origins, changes, inputs, starts
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _observed(
-    regressors: Floats,
-    targets: Floats,
+    regressors: Floats, targets: Floats, weights: Floats, whitening: Floats, pushes: Floats
+) -> Floats:
+    states, (outputs, count) = len(weights), targets.shape
+    features = np.zeros((count, 2 * states - 1))
+    for k in range(states):
+        whitened = whitening[k] @ (targets - weights[k] @ regressors)
+        for row in range(count):
+            square = 0.0
+            for i in range(outputs):
+                square += whitened[i, row] ** 2
+                for other in range(1, states if k == 0 else 0):
+                    features[row, 2 * other] += pushes[other - 1, i] * whitened[i, row]
+            distance = np.log(1 + square / TAILS)
+            features[row, max(2 * k - 1, 0)] = features[row, 0] - distance if k else distance
+    return features
+
+
+@njit(cache=True, nogil=True)
+def _lagged_and_observed(
+    table: Floats,
+    starts: Bools,
+    keep: float,
+    memory: Floats,
+    mean: Floats,
+    scale: Floats,
+    signs: Ints,
+    products: Ints,
     weights: Floats,
     whitening: Floats,
     pushes: Floats,
 ) -> Floats:
-    states, (outputs, count) = len(weights), targets.shape
-    features, first = np.empty((count, 2 * states - 1)), np.empty((outputs, count))
-    for k in range(states):
-        whitened = whitening[k] @ (targets - weights[k] @ regressors)
-        distances = np.log1p((whitened**2).sum(axis=0) / TAILS)
-        if k == 0:
-            first, features[:, 0] = whitened, distances
-        else:
-            features[:, 2 * k - 1] = features[:, 0] - distances
-            features[:, 2 * k] = pushes[k - 1] @ first
+    lags, features = (
+        lagged(table, starts, keep, memory),
+        np.empty((len(table), 2 * len(weights) - 1)),
+    )
+    for first in range(0, len(table), _CACHED_ROWS):
+        regressors, targets = expanded(
+            lags[first : first + _CACHED_ROWS], mean, scale, signs, products
+        )
+        features[first : first + _CACHED_ROWS] = _observed(
+            regressors, targets, weights, whitening, pushes
+        )
     return features
 
 

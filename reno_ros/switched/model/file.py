@@ -140,7 +140,7 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         "evidence": {"source": "unknown", "strength": 0},
         "certificate": content["certificate"] | {"bias_limit": [1e300] * states, "widening": 1},
         "quality": content["quality"]
-        | {"hold_error": 0, "typical_change": [0] * states, "skills": []},
+        | {"hold_error": 0, "typical_change": [0] * states, "skills": [], "own_skills": []},
     }
 
 
@@ -226,4 +226,5 @@ def _quality(content: dict[str, Any], states: int) -> Quality:
         texts(content, "unexcited"),
         array(content, "typical_change", (states,), 0),
         tuple(map(skill, content["skills"])),
+        tuple(map(skill, content["own_skills"])),
     )

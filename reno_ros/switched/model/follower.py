@@ -45,7 +45,7 @@ class Follower:
             self._belief = beliefs[-1] if len(steps) else self._belief
         else:
             chances = (
-                self._run(steps, model.sampling.timing)
+                self._run(steps, pairs.lengths, pairs.starts | model.sampling.timing.gaps(steps))
                 if self._run
                 else np.full((len(steps), 1), self._if_free)
             )

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Floats, Ints
+from reno_ros.switched.regression import inverse
 
 # Student-t degrees of freedom. Tails this heavy keep an impact from earning a state of its own.
 TAILS = 2.0
@@ -38,6 +39,13 @@ class Terms:
         """The number of regressors."""
         return 1 + len(self.mean) + len(self.products)
 
+    def to_raw(self, weights: Floats) -> Floats:
+        """Convert the affine part of a difference of weights to one on [points, 1]."""
+        points = self.affine - 1
+        slopes = weights[:, 1 : self.affine] * self.scale[:points]
+        raw = np.c_[slopes, weights[:, 0] - slopes @ self.mean[:points]]
+        return raw * inverse(self.scale[points:])[:, None]
+
     def poses(self, positions: int) -> Ints:
         """Return the regressors that depend on the first `positions` points alone."""
         own = np.flatnonzero(self.products.max(axis=1, initial=0) <= positions)
@@ -45,7 +53,7 @@ class Terms:
 
     def __call__(self, table: Floats) -> tuple[Floats, Floats]:
         """Return the regressors (width, rows) and the targets (accelerations, rows)."""
-        return _expanded(table, self.mean, self.scale, self.signs, self.products)
+        return expanded(table, self.mean, self.scale, self.signs, self.products)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +69,7 @@ class Regimes:
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _expanded(
+def expanded(
     table: Floats, mean: Floats, scale: Floats, signs: Ints, products: Ints
 ) -> tuple[Floats, Floats]:
     count, points, base = len(table), len(mean) - len(signs), 1 + len(mean)

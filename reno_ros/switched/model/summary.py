@@ -6,7 +6,7 @@ from reno_ros.switched.model.parameters import ModelParameters
 from reno_ros.switched.regression import inverse
 
 # Under this strength, contact states are given with a warning.
-STRONG_EVIDENCE = 0.85
+STRONG_EVIDENCE = 0.7
 _WHAT_HELPS = (
     "record more touches, add the efforts as input or a channel that feels the contact, "
     "or teach it with a few seconds of labels"

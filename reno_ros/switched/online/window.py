@@ -32,8 +32,8 @@ class StepWindow:
 
     @property
     def is_overfull(self) -> bool:
-        """Whether a block or more has to go."""
-        return len(self.steps) >= self.capacity + BLOCK
+        """Whether enough has to go to be worth labelling the whole window."""
+        return len(self.steps) >= self.capacity + max(BLOCK, self.capacity // 20)
 
     def trim(self, contacts: Ints) -> None:
         """Drop the excess, given each step's contact state."""
