@@ -17,8 +17,8 @@
     # 0 chooses the contact states and their modes.
     modes: 0
 
-    # The steps that the model is fitted to. Fewer follow drift sooner.
-    window: 10000
+    # The steps that the model is fitted to. Fewer follow drift sooner. 0 is 10,000, and at least 10 s.
+    window: 0
 
     # A sample older than this, in seconds, is never answered as valid.
     max_age: 0.1

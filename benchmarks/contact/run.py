@@ -35,7 +35,7 @@ def ours(datasets, options):
         answers = [model.predict(part) for part, _ in dataset.test]
         found, valid, probabilities = (
             np.concatenate([getattr(each, field) for each in answers])
-            for field in ("contacts", "valid", "probabilities")
+            for field in ("contacts", "valid", "probability")
         )
         outcomes[name], total = calibration.outcomes(truth, found, probabilities), total + seconds
         delay, false = timing_faults(truth, renamed(truth, found), np.diff(answers[0].times).mean())

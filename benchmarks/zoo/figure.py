@@ -41,7 +41,7 @@ def main():
         title="2. Candidates, which see the whole log", yticks=range(len(names)), yticklabels=names
     )
     detector.plot(
-        log.times, np.where(answers.contacts > 0, answers.probabilities, 1 - answers.probabilities)
+        log.times, np.where(answers.contacts > 0, answers.probability, 1 - answers.probability)
     )
     detector.set(
         title="3. The detector's probability of contact, from past samples only", xlabel="s"

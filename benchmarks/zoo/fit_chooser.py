@@ -25,7 +25,7 @@ from reno_ros.switched.scoring import balanced_accuracy
 
 # The least evidence is set so that these shares of the robots with no contact are given one, among
 # views of up to 300 rows, of up to 800, and longer ones.
-FALSE_ALARMS = 0.08, 0.08, 0.03
+FALSE_ALARMS = 0.08, 0.08, 0.04
 SHORT_ROWS = 300, 800
 # A wrong number of states costs a candidate this much accuracy, however rare the odd state is.
 MISCOUNT = 0.12
@@ -104,7 +104,7 @@ def margins(seed):
     if model.detector is None:
         return np.zeros((0, 4))
     found, trust = model.predict(log[cut:]), model.detector.trust
-    chances, right = outcomes(run.contacts[cut:], found.contacts, found.probabilities).T
+    chances, right = outcomes(run.contacts[cut:], found.contacts, found.probability).T
     return np.c_[
         np.full((len(right), 2), [trust - 1, is_taught]),
         logit(chances.clip(1e-9, 1 - 1e-9)) / trust,

@@ -63,7 +63,7 @@ def score(seed):
         found.valid.mean(),
         model.fit_for_control,
         gain_error(model, run) if model.fit_for_control else np.nan,
-        calibration.outcomes(truth, found.contacts, found.probabilities),
+        calibration.outcomes(truth, found.contacts, found.probability),
     )
 
 

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         ("contact", np.ma.masked_less(found.contacts, 0)),
         ("valid", found.valid.astype(np.int8)),
         *zip(model.predicted_names, found.states.T, strict=True),
-        ("probability", np.ma.masked_array(found.probabilities, found.contacts < 0)),
+        ("probability", np.ma.masked_array(found.probability, found.contacts < 0)),
     ]
     write_table(arguments.out, columns)
     rows, valid = len(found.times), int(found.valid.sum())

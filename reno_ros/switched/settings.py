@@ -7,6 +7,7 @@ from reno_ros.settings import Settings, setting
 from reno_ros.signals.channels import Channels
 
 MAX_MODES = 16
+MAX_WINDOW = 200_000
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,18 @@ class OnlineSettings(IdentifySettings):
     """Settings of identification from a stream."""
 
     window: int = setting(
-        10_000,
-        "How many steps the model is fitted to. Fewer follow drift sooner.",
-        low=500,
-        high=200_000,
+        0,
+        "How many steps the model is fitted to, from 500. Fewer follow drift sooner. "
+        "0 is 10,000, or 10 s of a stream that is faster than 1 kHz.",
+        low=0,
+        high=MAX_WINDOW,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.window < 500:
+            raise RenoError(f"window must be 0, or 500 to {MAX_WINDOW}, not {self.window}")
+
+    def window_steps(self, dt: float = 1.0) -> int:
+        """Return the window's length for a stream of this step."""
+        return self.window or min(max(10_000, round(10 / dt)), MAX_WINDOW)

@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from systems import DT, cart, linear, wall_matrix
 from threadpoolctl import threadpool_limits
 
+from benchmarks.contact.plants import RAIL_LEG
 from reno_ros import Recording, RenoError, identify
 from reno_ros.physics.plants import PLANTS
 from reno_ros.physics.simulation import Simulation
@@ -48,6 +49,25 @@ def test_a_linear_system_has_one_mode(states, inputs, steps, seed):
     assert model.certificate.verdict == "yes"
 
 
+def test_modes_that_are_asked_for_may_be_switched_from_outside_every_few_steps():
+    random = np.random.default_rng(0)
+    matrices, modes = random.normal(0, 0.35, (2, 3, 3)), random.integers(2, size=300).repeat(10)
+    inputs, states = random.normal(size=(3000, 1)), np.zeros((3000, 3))
+    for t in range(2999):
+        states[t + 1] = matrices[modes[t + 1]] @ states[t] + inputs[t] + random.normal(0, 0.01, 3)
+    log = Recording.from_arrays(0.002 * np.arange(3000), states, inputs)
+    assert balanced_accuracy(modes, identify(log, modes=2).predict(log).contacts) > 0.97
+
+
+@pytest.mark.parametrize("walls", [(), (0.1,)])
+def test_a_doubled_payload_is_no_contact_and_hides_none(walls):
+    before = cart(2500, walls=walls)
+    after, later = (cart(2500, seed, mass=2, walls=walls, start=before) for seed in (1, 2))
+    model = identify([before.recording, after.recording])
+    assert len(model.contact_states) == 1 + len(walls) and not model.fit_for_control
+    assert accuracy(model, later) > 0.95
+
+
 def test_smooth_nonlinear_motion_is_one_contact_state():
     far_walls = replace(PLANTS["acrobot"], bodies=PLANTS["acrobot"].bodies.replace("0.17", "3"))
     recording, contacts = Simulation(far_walls, 200, seed=3).record(10)
@@ -55,11 +75,18 @@ def test_smooth_nonlinear_motion_is_one_contact_state():
     assert identify(recording).contact_states == [0]
 
 
-def test_a_nonlinear_robot_gets_several_modes_in_few_contact_states():
+def test_a_curved_robot_between_two_walls_has_three_contact_states():
     recording, contacts = Simulation(PLANTS["acrobot"], 200, seed=3).record(30)
     model = identify(recording[:4000])
-    assert len(model.modes) > len(model.contact_states) == 3
+    assert len(model.contact_states) == 3
     assert balanced_accuracy(contacts[4000:], model.predict(recording[4000:]).contacts) > 0.9
+
+
+def test_a_contact_state_gets_more_modes_where_they_predict_better():
+    recording = Simulation(RAIL_LEG, 100, seed=20_270).record(20)[0]
+    model, plain = identify(recording), identify(recording, modes=2)
+    assert len(model.modes) > len(model.contact_states) == 2
+    assert model.quality.rollout_error < plain.quality.rollout_error
 
 
 @settings(max_examples=8)

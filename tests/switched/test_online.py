@@ -1,10 +1,12 @@
 import signal
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from systems import DT, INPUT, STATE, cart, feed, gently_then_hard, wall_matrix
 
+from benchmarks.zoo.tree import aftermath
 from reno_ros import OnlineIdentifier, Recording, RenoError
 from reno_ros.switched.model.tracker import ModeStatus
 from reno_ros.switched.scoring import balanced_accuracy
@@ -97,6 +99,11 @@ def test_the_tree_repairs_a_model_that_new_samples_broke(cart_model):
     assert not np.array_equal(identifier.model.matrices[0], cart_model.matrices[0])
 
 
+def test_a_repair_outlasts_a_refit_that_explains_fewer_steps():
+    _, _, repairs, kept = np.sum([aftermath(seed) for seed in (0, 3, 6)], axis=0)
+    assert repairs >= kept > 0
+
+
 def test_a_wider_tolerance_comes_only_after_a_visible_failure():
     identifier, calm = inline(modes=1), cart(1500, walls=())
     feed(identifier, calm.recording)
@@ -108,6 +115,14 @@ def test_a_wider_tolerance_comes_only_after_a_visible_failure():
     widened = next(i for i, now in enumerate(seen) if (now.tolerance > first.tolerance).any())
     assert seen[widened - 1].verdict != "yes"
     assert seen[widened].tolerance_revision > first.tolerance_revision
+
+
+def test_the_default_window_spans_seconds_of_a_fast_stream():
+    log, identifier = cart(12_000).recording, inline()
+    feed(identifier, replace(log, times=log.times / 10))
+    assert identifier.counts["steps in the window"] > 11_000
+    with pytest.raises(RenoError, match="window must be 0, or 500"):
+        inline(window=20)
 
 
 def test_freeze_and_reset():

@@ -48,7 +48,7 @@ def find_change(fitter: MixtureFitter) -> Change | None:
 
     guesses = [improved(int(share * len(rows)), 6)[:2] for share in (0.05, 0.3, 0.7, 0.95)]
     _, row, fit = improved(max(guesses)[1], 10)
-    if not least <= row <= len(rows) - least:
+    if not (least <= row <= len(rows) - least and fit.regimes.sees_forces):
         return None
     side = int(2 * row > len(rows))
     is_short, own, usual = (rows >= row) == side, fit.evidence[:, side], fit.evidence[:, 1 - side]

@@ -18,7 +18,7 @@ from reno_ros.switched.scoring import overlap
 # With this evidence in the fine view, the slow one is not searched.
 _CONVINCING = 0.95
 # Candidates have a vote if they agree with the best on this share of each state.
-_ALIKE = 0.75
+_ALIKE = 0.82
 # Edges are placed by the dynamics if those cues have this share of the vote.
 _BY_DYNAMICS = 0.7
 # How sure the slower labels count as, when the edges of contacts are placed at the sharp scale.
@@ -67,6 +67,8 @@ def discover(fine: View, states: int, chooser: Chooser) -> Discovery:
     if shares.shape[1] < states:
         labels = split_up_to(fine, shares[fine.slow.centres].argmax(axis=1), states)
         shares = np.eye(states)[labels[fine.slow.owners]]
+    if states > 1 and not chooser.is_enough(evidence, len(fine)):
+        shares = _or_switched_from_outside(sharp_view(fine, delay), shares)
     return Discovery(
         shares[:, np.argsort(-shares.sum(axis=0), kind="stable")],
         evidence,
@@ -90,6 +92,17 @@ def _consensus(found: Sequence[Proposal], votes: Floats) -> tuple[Floats, float]
             shares += vote * _spread(view.slow, np.eye(states)[numbers[labels]])
             by_dynamics += vote * (cue <= Cue.SMOOTH)
     return shares / shares[0].sum(), by_dynamics / shares[0].sum()
+
+
+def _or_switched_from_outside(sharp: View, shares: Floats) -> Floats:
+    """Modes that were asked for need not be contacts, and may change faster than a view shows."""
+    states, labels = shares.shape[1], shares[sharp.slow.centres].argmax(axis=1)
+    fits = [
+        sharp.fitter.given(own, [sharp.affine] * states, 6)
+        for own in (labels, split_up_to(sharp, 0 * labels, states))
+    ]
+    is_plain = fits[1].regimes.noise.max() < fits[0].regimes.noise.min() / 2
+    return fits[1].shares[sharp.slow.owners] if is_plain else shares
 
 
 def _spread(slow: Decimator, shares: Floats) -> Floats:

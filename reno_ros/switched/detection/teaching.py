@@ -22,8 +22,6 @@ _ROWS_A_TERM = 10
 _TREES, _DEPTH, _RATE = 40, 3, 0.25
 # A channel that leaps by this many times its whole range so far has glitched.
 _LEAP = 3.0
-# An observer that leaves more than this share of the accelerations unexplained sees no forces.
-_USEFUL = 0.5
 
 
 def teach(motion: Motion, shares: Floats, delay: float, trust: float) -> Detector:
@@ -54,7 +52,7 @@ def teach(motion: Motion, shares: Floats, delay: float, trust: float) -> Detecto
             terms_of(lags, motion.positions, motion.targets), lags, starts[rows], dt
         )
         observer, observed = _observer(fitter, keep, labels, len(counts), is_late)
-        if _least_noise(observer) < _USEFUL:
+        if observer.regimes.sees_forces:
             observers.append(observer)
             columns.append(observed)
     # Every state weighs the same, so that a rare one is learned as well as a common one.
@@ -89,9 +87,3 @@ def _observer(
 
     early, late = (fitted(half).features(regressors, targets) for half in (~is_late, is_late))
     return fitted(labels >= 0), np.where(is_late[:, None], early, late)
-
-
-def _least_noise(observer: Observer) -> float:
-    """What the sharpest state leaves unexplained, as a share of the typical acceleration."""
-    sizes = np.log(np.diagonal(observer.regimes.whitening, axis1=1, axis2=2))
-    return float(np.exp(-sizes.mean(axis=1).max()))

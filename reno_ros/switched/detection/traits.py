@@ -146,4 +146,4 @@ def _separation(regressors: Floats, labels: Bools) -> float:
 
 def _sharpness(mixture: Mixture) -> Floats:
     """Each state's mean logarithm of 1 / noise."""
-    return np.log(np.diagonal(mixture.regimes.whitening, axis1=1, axis2=2)).mean(axis=1)
+    return -np.log(mixture.regimes.noise)

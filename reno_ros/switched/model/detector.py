@@ -252,7 +252,7 @@ def _probabilities(odds: Floats, trust: float) -> Floats:
         chances[row, 1:] = odds[row]
         best, total = chances[row].max(), 0.0
         for k in range(chances.shape[1]):
-            chances[row, k] = np.exp(trust * np.arcsinh((chances[row, k] - best) / 2))
+            chances[row, k] = np.exp(trust * np.arcsinh((chances[row, k] - best) / 4))
             total += chances[row, k]
         chances[row] /= total
     return chances

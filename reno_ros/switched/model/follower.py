@@ -13,8 +13,8 @@ from reno_ros.switched.model.mode_filter import ModeFilter
 from reno_ros.switched.model.parameters import ModelParameters
 from reno_ros.switched.regression import apply_affine
 
-# A robot that does make contact is in it for about this share of its steps, as in the zoo.
-_CONTACT_SHARE = 1 / 3
+# With no contact found, an answer is wrong about this often for each unit of evidence that there was one.
+_MISSED_SHARE = 0.5
 
 
 class Follower:
@@ -25,7 +25,7 @@ class Follower:
         self._pairing = Pairing(model.sampling, len(model.input_names))
         self._bias, self._modes = np.zeros((2, model.core.shape[1])), np.flatnonzero(model.active)
         self._belief = np.full(len(model.core), 1 / len(model.core))
-        self._if_free = 1 - _CONTACT_SHARE * model.evidence.strength
+        self._if_free = 1 - _MISSED_SHARE * model.evidence.strength
         measured = len(model.channels.state)
         self._run = DetectorRun(detector, measured) if isinstance(detector, Detector) else None
 

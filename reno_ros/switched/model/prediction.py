@@ -27,7 +27,7 @@ DIVERGED = 3.0
 class Prediction:
     """One entry a row of the log. With too little history, modes are −1 and states are NaN.
 
-    `states` has the model's `predicted_names`, and `probabilities` those of `contacts`.
+    `states` has the model's `predicted_names`, and `probability` is that of each contact state.
     """
 
     times: Floats
@@ -35,7 +35,7 @@ class Prediction:
     contacts: Ints
     valid: Bools
     states: Floats
-    probabilities: Floats
+    probability: Floats
 
 
 def recording_for(model: ModelParameters, log: Recording | PathLike, labels: str = "") -> Recording:

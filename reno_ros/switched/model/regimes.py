@@ -63,6 +63,16 @@ class Regimes:
     weights: Floats
     whitening: Floats
 
+    @property
+    def noise(self) -> Floats:
+        """What each state leaves unexplained, as a share of the typical acceleration."""
+        return np.exp(-np.log(np.diagonal(self.whitening, axis1=1, axis2=2)).mean(axis=1))
+
+    @property
+    def sees_forces(self) -> bool:
+        """Whether some state explains half of the accelerations. Else they are mostly noise."""
+        return bool(self.noise.min() < 0.5)
+
     def residuals(self, regressors: Floats, targets: Floats) -> Floats:
         """Return what each state leaves unexplained, as (states, targets, rows)."""
         return targets - self.weights @ regressors

@@ -71,7 +71,7 @@ class OnlineIdentifier:
         self._model: SwitchedModel | None = None
         self._tracker = Tracker(self.channels)
         self._pending: deque[Steps] = deque()
-        self._labels: deque[tuple[float, int]] = deque(maxlen=self.settings.window)
+        self._labels: deque[tuple[float, int]] = deque(maxlen=self.settings.window_steps())
         self._batch_start = 0.0
         self._reply: Future[Reply] | None = None
         self._asked_at, self._is_reply_wanted = 0.0, False
@@ -118,7 +118,7 @@ class OnlineIdentifier:
             if not self._pending:
                 self._batch_start = time
             self._pending.append(steps)
-            if len(self._pending) > self.settings.window:
+            if len(self._pending) > self.settings.window_steps():
                 self._pending.popleft()
                 self.counts["steps shed"] += 1
             if time - self._batch_start >= BATCH_SECONDS or len(self._pending) >= BATCH_STEPS:

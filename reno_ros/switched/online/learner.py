@@ -41,7 +41,9 @@ class Learner:
     ) -> None:
         self._channels, self._settings = channels, settings
         empty = Steps.empty(len(channels.state), len(channels.input))
-        self._window = StepWindow(empty, settings.window)
+        self._window = StepWindow(
+            empty, settings.window_steps(model.dt) if model else settings.window_steps()
+        )
         self._tree, self._tally = TreeCounts(), Counter(proposals=0)
         self._unproposed, self._tolerances = 0, ToleranceHistory(model)
         self._last = self._richest = model
@@ -50,7 +52,7 @@ class Learner:
         self._certifier: Certifier | None = None
         if model:
             self._numbering, fitted = Numbering.of(self._as_configured(model))
-            self._certifier = Certifier(fitted, settings.window, self._tree)
+            self._certifier = Certifier(fitted, self._window.capacity, self._tree)
             self._pairing = Pairing(fitted.sampling, len(channels.input))
 
     @property
@@ -126,6 +128,7 @@ class Learner:
         if prepared.whole_steps < least_pairs(self._channels, settings.modes):
             return
         self._tally["proposals"] += 1
+        self._window.capacity = settings.window_steps(prepared.sampling.timing.dt)
         drafted = draft(self._channels, prepared, settings, EARLY_SHARE, self._tree, last)
         fitted, steps = drafted.model, prepared.steps
         # One proposal may land in a poor optimum, so it takes two to give up a contact state.
@@ -142,7 +145,7 @@ class Learner:
         else:
             self._numbering = Numbering.of(fitted)[0]
         self._is_stored = False
-        self._certifier = Certifier(fitted, settings.window, self._tree, drafted.examiner)
+        self._certifier = Certifier(fitted, self._window.capacity, self._tree, drafted.examiner)
         self._certifier.certify(
             pairs, drafted.labels if len(drafted.labels) == len(pairs) else None
         )
