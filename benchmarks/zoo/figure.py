@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from reno_ros import identify
-from reno_ros.physics.zoo.robots import KINDS, zoo_run
+from reno_ros.physics.zoo.robots import zoo_run
 from reno_ros.physics.zoo.sensors import Sensors
 from reno_ros.signals.cleaning import moving_steps
 from reno_ros.switched.detection.chooser import shipped_chooser
@@ -18,7 +18,7 @@ SHOWN = 9.0, 14.0
 
 
 def main():
-    run = zoo_run(KINDS.index("wall"), Sensors(1000, 1e-4, "filtered", delay=0.01), seconds=15)
+    run = zoo_run(6, Sensors(1000, 1e-4, "filtered", delay=0.01), seconds=15)
     log, prepared = run.recording, prepare(moving_steps([run.recording])[0])
     view = fine_view(prepared.motion)
     found = proposals_in(view, False)

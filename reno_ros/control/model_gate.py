@@ -55,10 +55,11 @@ class ModelGate:
 
 def _has_doubtful_gains(model: SwitchedModel, anchor: SwitchedModel) -> bool:
     """A model with any other fault is not in doubt: it is unfit, and must stop the controller."""
-    # A robot that is held still leaves a refit no skill to show, as well as no gains.
-    if not replace(
-        model, quality=replace(model.quality, inputs_excited=True, skills=())
-    ).fit_for_control:
+    # A robot that is held still gives a refit no gains, and then its rollouts mean nothing.
+    quality = model.quality
+    bounded = quality.bounded or not quality.inputs_excited
+    excused = replace(quality, inputs_excited=True, skills=(), bounded=bounded)
+    if not replace(model, quality=excused).fit_for_control:
         return False
     if not model.fit_for_control or model.core.shape[1:] != anchor.core.shape[1:]:
         return True

@@ -91,7 +91,7 @@ class Pairing:
         self._rates, self._inputs = np.array(sampling.rates, np.int64), self._line.empty()
         # The last rates, and then the steps since the last start or gap.
         self._memory = np.zeros(len(self._rates) + 1)
-        self._history = max(math.ceil(sampling.delay), bool(sampling.rates))
+        self._history = max(math.ceil(sampling.delay), int(bool(sampling.rates)))
 
     def __call__(self, steps: Steps) -> tuple[Pairs, Bools]:
         """Return one pair a step, and which of them are whole."""

@@ -136,6 +136,6 @@ def _with_more_modes(
         and REAL_GAIN * fitter.promise(labels[whole], len(classes), fit) < fit.error
     ):
         finer = fitter.fit(labels[whole], len(classes))
-        if REAL_GAIN * finer.error < fit.error and finer.has_real_gains >= fit.has_real_gains:
+        if REAL_GAIN**2 * finer.error < fit.error and finer.has_real_gains >= fit.has_real_gains:
             return finer, np.array(classes)
     return fit, np.arange(fit.fits.modes)

@@ -24,7 +24,9 @@ def refit():
 @pytest.fixture
 def closed_loop_model(refit):
     """As if the identifier had missed it."""
-    return replace(refit, quality=replace(refit.quality, inputs_excited=True, skills=()))
+    return replace(
+        refit, quality=replace(refit.quality, inputs_excited=True, skills=(), bounded=True)
+    )
 
 
 def test_a_model_fitted_in_closed_loop_is_not_fit_for_control(refit):

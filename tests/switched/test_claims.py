@@ -163,10 +163,14 @@ def test_a_tolerance_that_creeps_wider_is_counted_and_ends_control():
     assert not last.fit_for_control and "has widened" in last.summary()
 
 
-def test_the_tree_tightens_a_tolerance_that_least_squares_needs_wide():
-    found = [
-        run_identification([zoo_run(seed, Sensors(200), 15).recording], IdentifySettings())
-        for seed in range(0, 36, 3)
+def test_the_tree_tightens_a_tolerance_that_least_squares_needs_wide(monkeypatch):
+    logs = [zoo_run(seed, Sensors(200), 15).recording for seed in (40, 41, 51, 66)]
+    tight = [identify(log) for log in logs]
+    monkeypatch.setattr("reno_ros.switched.certification.certifier._TIGHTENING", 0.0)
+    wide = [identify(log).certificate.tolerance for log in logs]
+    shares = [
+        (model.certificate.tolerance / other).max()
+        for model, other in zip(tight, wide, strict=True)
     ]
-    tightened = [each for each in found if each.tree.repairs]
-    assert tightened and all(each.tree.centres for each in tightened)
+    assert min(shares) < 0.81 and max(shares) <= 1
+    assert all(model.certificate.verdict == "yes" for model in tight)

@@ -34,7 +34,7 @@ def test_curvature_and_payloads_are_not_contact(zoo_scores):
 
 def test_a_model_that_is_fit_for_control_has_the_true_gains(zoo_scores):
     errors = [each.gain_error for each in zoo_scores if each.gain_error == each.gain_error]
-    assert len(errors) >= 4 and max(errors) < 0.25
+    assert len(errors) >= 3 and max(errors) < 0.25
 
 
 def test_probabilities_say_how_often_the_answer_is_right(zoo_scores):

@@ -7,22 +7,26 @@ import numpy as np
 
 from reno_ros.arrays import Floats
 from reno_ros.signals.smoothing import Decimator
-from reno_ros.switched.detection.candidates import Candidate, Cue, candidates
+from reno_ros.switched.detection.candidates import Candidate, Cue, agreement, candidates
 from reno_ros.switched.detection.chooser import Chooser
 from reno_ros.switched.detection.mixture import Mixture
 from reno_ros.switched.detection.splitting import split_up_to
 from reno_ros.switched.detection.traits import traits_of
-from reno_ros.switched.detection.view import View, sharp_view, slow_view
+from reno_ros.switched.detection.view import Motion, View, sharp_view, slow_view
 from reno_ros.switched.scoring import overlap
 
-# With this evidence in the fine view, the slow one is not searched.
-_CONVINCING = 0.95
+# The slow view is not searched after this evidence in the fine one, or after enough evidence with
+# noise under this share of the accelerations.
+_CONVINCING, _CLEAN = 0.95, 0.06
 # Candidates have a vote if they agree with the best on this share of each state.
 _ALIKE = 0.82
 # Edges are placed by the dynamics if those cues have this share of the vote.
 _BY_DYNAMICS = 0.7
 # How sure the slower labels count as, when the edges of contacts are placed at the sharp scale.
 _EDGE_DOUBT = 0.03
+# A candidate gets a closer look, at this many seconds on each side of its visits, if it adds this
+# much to the log-likelihood of each of its rows.
+_AROUND_SECONDS, _STRIKING = 0.2, 3.0
 # A wider contact must add this much to the log-likelihood of a row.
 _WIDER_GAIN = 0.2
 
@@ -54,11 +58,19 @@ def proposals_in(view: View, is_slow: bool) -> list[Proposal]:
 def discover(fine: View, states: int, chooser: Chooser) -> Discovery:
     """Label the view's pairs. With `states` 0, the chooser decides how many there are."""
     found = [] if states == 1 else proposals_in(fine, False)
-    if found and chooser.judge([each.traits for each in found])[0].max() < _CONVINCING:
+    real = chooser.judge([each.traits for each in found])[0]
+    is_clean = any(each.traits["quiet noise"] < np.log(_CLEAN) for each in found)
+    if found and not (
+        real.max() >= _CONVINCING or (is_clean and chooser.is_enough(real.max(), len(fine)))
+    ):
         found += proposals_in(slow_view(fine), True)
     found = [each for each in found if not states or each.candidate.labels.max() < states]
     real, merits = chooser.judge([each.traits for each in found])
     evidence = float(real.max(initial=0))
+    if found and not states and not chooser.is_enough(evidence, len(fine)):
+        closer, rare = _closer_look(fine, found, chooser)
+        if closer:
+            found, evidence, merits = [rare], closer, np.array([closer / 2])
     shares, delay = np.ones((len(fine.slow.owners), 1)), fine.delay
     if found and (states or chooser.is_enough(evidence, len(fine))):
         shares, by_dynamics = _consensus(found, merits**2)
@@ -75,6 +87,33 @@ def discover(fine: View, states: int, chooser: Chooser) -> Discovery:
         float(merits.max(initial=0)),
         delay,
     )
+
+
+def _closer_look(fine: View, found: Sequence[Proposal], chooser: Chooser) -> tuple[float, Proposal]:
+    """Judge the most striking rare candidate on the time around its visits alone.
+
+    A long log dilutes what a few touches gain. The evidence is 0 unless it is enough.
+    """
+    own = [each for each in found if each.view is fine and each.candidate.labels.max() == 1]
+    rare = max(own or found, key=lambda each: each.traits["gain in the rarer"])
+    if not own or rare.traits["gain in the rarer"] < _STRIKING:
+        return 0.0, rare
+    reach, visits = round(_AROUND_SECONDS / fine.fitter.step), np.cumsum(rare.candidate.labels)
+    rows, motion = np.arange(len(fine)), fine.motion
+    is_near = visits.take(rows + reach, mode="clip") > visits.take(rows - reach, mode="clip")
+    if not reach < is_near.sum() < len(fine) / 2:
+        return 0.0, rare
+    pairs = motion.pairs.where(is_near[fine.slow.owners])
+    excerpt = View(Motion(pairs, motion.coordinates, motion.dt), fine.slow.stride, fine.delay)
+    same = [
+        each.traits
+        for each in proposals_in(excerpt, False)
+        if agreement(each.candidate.labels, rare.candidate.labels[is_near]) > _ALIKE
+    ]
+    evidence = float(chooser.judge(same)[0].max(initial=0))
+    return evidence * (
+        chooser.is_enough(evidence, len(excerpt)) and chooser.is_enough(evidence, len(fine))
+    ), rare
 
 
 def _consensus(found: Sequence[Proposal], votes: Floats) -> tuple[Floats, float]:

@@ -13,7 +13,7 @@ from reno_ros.switched.model.mode_filter import ModeFilter
 from reno_ros.switched.model.parameters import ModelParameters
 from reno_ros.switched.regression import apply_affine
 
-# With no contact found, an answer is wrong about this often for each unit of evidence that there was one.
+# With no contact found, this times the evidence for one is how often an answer is wrong.
 _MISSED_SHARE = 0.5
 
 

@@ -24,7 +24,7 @@ from reno_ros.switched.settings import OnlineSettings
 # The learner gets steps in batches of this many seconds of the stream, or this many steps.
 BATCH_SECONDS = 0.2
 BATCH_STEPS = 500
-# Far above the largest window's refit, and a first compilation on a slow board.
+# Far above the largest window's refit.
 HANG_SECONDS = 120.0
 _LABELS_KEPT = 16
 
@@ -218,7 +218,9 @@ class OnlineIdentifier:
     def _collect(self, reply: "Future[Reply]") -> bool:
         """Deal with the reply if it is there, and return whether the worker is free."""
         assert self._worker is not None
-        if not reply.done() and clock.monotonic() - self._asked_at < HANG_SECONDS:
+        # A first compilation takes minutes on a slow board.
+        patience = HANG_SECONDS * (1 if self._worker.ready.done() else 5)
+        if not reply.done() and clock.monotonic() - self._asked_at < patience:
             return False
         if not reply.done() or reply.exception():
             self.fault = f"the refit worker {'died' if reply.done() else 'hung'}, and was restarted"
