@@ -86,7 +86,7 @@ def print_group(name, scores):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=900_000)
-    parser.add_argument("--robots", type=int, default=200)
+    parser.add_argument("--robots", type=int, default=600)
     options = parser.parse_args()
     scores = in_parallel(score, range(options.first_seed, options.first_seed + options.robots))
     print_header(

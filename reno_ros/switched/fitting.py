@@ -122,7 +122,8 @@ def _with_more_modes(
     """Split the contact states if that predicts clearly better. Return each mode's state too."""
     labels, classes = contacts.copy(), list(range(fit.fits.modes))
     for state in range(fit.fits.modes):
-        rows = np.flatnonzero(contacts[fine.slow.centres] == state)
+        # A mean that reaches over a switch fits neither state, and would earn a mode of its own.
+        rows = np.flatnonzero(fine.slow((contacts[:, None] == state).astype(float))[:, 0] > 0.999)
         if len(rows) < 2 * PAIRS_A_COLUMN * fine.affine or len(classes) == MAX_MODES:
             continue
         gain, sides = halves(fine, rows)

@@ -76,6 +76,9 @@ def discover(fine: View, states: int, chooser: Chooser) -> Discovery:
         shares, by_dynamics = _consensus(found, merits**2)
         if by_dynamics > _BY_DYNAMICS:
             shares, delay = _sharpened(fine, shares)
+        # A state that has lost all its steps on the way is none.
+        shares = shares[:, np.unique(shares[fine.slow.centres].argmax(axis=1))] + 1e-12
+        shares /= shares.sum(axis=1, keepdims=True)
     if shares.shape[1] < states:
         labels = split_up_to(fine, shares[fine.slow.centres].argmax(axis=1), states)
         shares = np.eye(states)[labels[fine.slow.owners]]
