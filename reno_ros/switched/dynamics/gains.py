@@ -53,7 +53,9 @@ def _confirms(fine: ModeFits, slow: ModeFits, modes: Bools, is_late: Bools) -> b
     gains, slower = (fit.dynamics(fit.moments(), UNSHRUNK) for fit in (fine, slow))
 
     def is_small(change: Floats) -> bool:
-        return _gain_gap(slow, gains, change, modes) < SAME_GAINS
+        # A stiff contact hides part of an input's effect, so one mode must show it more surely.
+        gaps = _gain_gaps(slow, gains, change, modes)
+        return bool((gaps.min(axis=0) < SAME_GAINS).all() and (gaps < 2 * SAME_GAINS).all())
 
     # Half of the data scatters further than all of it does.
     return (
@@ -64,14 +66,14 @@ def _confirms(fine: ModeFits, slow: ModeFits, modes: Bools, is_late: Bools) -> b
     )
 
 
-def _gain_gap(fits: ModeFits, dynamics: Floats, change: Floats, modes: Bools) -> float:
-    """Return the largest change of an input's gains in these modes, as a share of its largest."""
+def _gain_gaps(fits: ModeFits, dynamics: Floats, change: Floats, modes: Bools) -> Floats:
+    """Return the change of each input's gains in each of these modes, as a share of its largest."""
     inputs, scale = (
         np.s_[..., fits.regression.pairs.states : -1],
         inverse(fits.change_spread)[:, None],
     )
     sizes, gaps = (
-        np.linalg.norm(each[modes][inputs] * scale, axis=1).max(axis=0)
-        for each in (dynamics, change)
+        np.linalg.norm(each[modes][inputs] * scale, axis=1) for each in (dynamics, change)
     )
-    return float((gaps / (sizes + 1e-300)).max(initial=0))
+    shares: Floats = gaps / (sizes.max(axis=0) + 1e-300)
+    return shares
