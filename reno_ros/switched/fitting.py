@@ -1,7 +1,8 @@
 """From prepared steps to a model that awaits its verdict, for logs and live windows alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -132,11 +133,30 @@ def _with_more_modes(
             nearest = np.searchsorted(rows, fine.slow.owners).clip(max=len(rows) - 1)
             labels[(contacts == state) & (sides[nearest] != (sides.mean() > 0.5))] = len(classes)
             classes.append(state)
-    if (
-        len(classes) > fit.fits.modes
-        and REAL_GAIN * fitter.promise(labels[whole], len(classes), fit) < fit.error
-    ):
-        finer = fitter.fit(labels[whole], len(classes))
-        if REAL_GAIN**2 * finer.error < fit.error and finer.has_real_gains >= fit.has_real_gains:
-            return finer, np.array(classes)
+    for split, owners in chain([(labels[whole], classes)], _by_depth(fitter, fit)):
+        if (
+            len(owners) > fit.fits.modes
+            and REAL_GAIN * fitter.promise(split, len(owners), fit) < fit.error
+        ):
+            finer = fitter.fit(split, len(owners))
+            is_better = REAL_GAIN**2 * finer.error < fit.error
+            if is_better and finer.has_real_gains >= fit.has_real_gains:
+                return finer, np.array(owners)
     return fit, np.arange(fit.fits.modes)
+
+
+def _by_depth(fitter: DynamicsFitter, fit: DynamicsFit) -> Iterator[tuple[Ints, list[int]]]:
+    """Yield each state cut into thirds by depth behind its guard, as a soft contact stiffens."""
+    states, regression = fit.fits.modes, fitter.regression
+    if not fit.has_real_gains or not 1 < states <= MAX_MODES - 2:
+        return
+    scores = regression.pairs.points @ fit.guard[0, :, :-1].T + fit.guard[0, :, -1]
+    for state in range(states):
+        rows = np.flatnonzero(fit.labels == state)
+        if len(rows) < 3 * PAIRS_A_COLUMN * len(regression.gram):
+            continue
+        depths = scores[rows, state] - np.delete(scores[rows], state, axis=1).max(axis=1)
+        labels = fit.labels.copy()
+        _, middle, deep = np.array_split(rows[np.argsort(depths)], 3)
+        labels[middle], labels[deep] = states, states + 1
+        yield labels, [*range(states), state, state]
