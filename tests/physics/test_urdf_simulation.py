@@ -131,6 +131,28 @@ def test_grippers_meshes_and_continuous_joints_need_no_editing():
     assert simulation.record(4).contacts.any()
 
 
+def test_a_quadruped_trots_and_stands_on_feet_that_carry_its_weight():
+    simulation, run = simulated("quadruped", 20)
+    assert run.tips == ("FL_foot", "FR_foot", "RL_foot", "RR_foot")
+    down = run.contacts == 1
+    assert (down[:, 0] == down[:, 3]).mean() > 0.95 > 0.5 > (down[:, 0] == down[:, 1]).mean()
+    landings, lifts = spans(run.contacts[:, 0]).T * simulation.dt
+    assert 0.3 <= np.median(np.diff(landings)) <= 0.6
+    assert (lifts - landings)[1:].max() > 0.8 and (lifts - landings < 0.05).mean() < 0.05
+    assert run.forces[..., 2].sum(axis=1).mean() == pytest.approx(9.81 * run.mass, rel=0.01)
+    assert run.recording.channels.all[-1] == "/imu/linear_acceleration/z"
+    assert run.recording.inputs[:, -3:].mean(axis=0) == pytest.approx([0, 0, 9.81], abs=0.15)
+    assert np.linalg.norm(simulation.plant.state[:2]) > 0.3
+
+
+@pytest.mark.parametrize("robot", ["arm", "quadruped"])
+def test_a_robot_holds_its_pose(robot):
+    simulation = UrdfSimulation(own_urdf(robot), scenario=Scenario(imu=False))
+    readings = [simulation.hold() for _ in range(1000)]
+    assert np.abs(readings[-1].positions - readings[0].positions).max() < 0.1
+    assert np.abs(readings[-1].velocities).max() < 0.05 and not readings[-1].imu.size
+
+
 def test_a_run_is_written_with_its_truth(tmp_path):
     run = simulated("arm", 20, hard=True)[1]
     run.write_csv(tmp_path / "run.csv")
@@ -153,6 +175,8 @@ def test_a_run_is_written_with_its_truth(tmp_path):
         (ARM, ["upper_arm_link"], {}, "at least 3"),
         (ARM, (), {"push": "base_link"}, "no joint moves it"),
         (ARM, (), {"effort": "volts"}, "unknown effort"),
+        (own_urdf("quadruped"), (), {"surfaces": "none"}, "has a floor"),
+        (own_urdf("quadruped"), ["FL_foot"] * 4, {}, "share no joint"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -38,6 +38,7 @@ class NominalModel:
         self._rotor_inertia = self._model.dof_armature
         self.tips, self.anchors = self._data.site_xpos, self._data.xanchor[-count:]
         self.centre_of_mass = self._data.subtree_com[1]
+        self.root_axes = self._data.xmat[1].reshape(3, 3)
         self.jacobians = np.zeros((len(skeleton.tips), 3, self._model.nv))
         self.lower, self.upper = skeleton.lower + _MARGIN, skeleton.upper - _MARGIN
 
@@ -62,6 +63,13 @@ class NominalModel:
         """Move to a pose, and return the joints' efforts that hold it."""
         self.move(positions)
         return self.efforts(0.0, 0.0)[-self._count :]
+
+    def trunk_inertia(self) -> Floats:
+        """Return a quadruped's (3, 3) inertia about its root at the pose, with the joints held."""
+        turns = np.eye(self._model.nv)[3:6]
+        return np.array([self.efforts(0.0, turn) - self.efforts(0.0, 0.0) for turn in turns])[
+            :, 3:6
+        ]
 
     def random_pose(self, random: np.random.Generator) -> Floats:
         """Return joint positions within the limits, and within half a turn of their middle."""

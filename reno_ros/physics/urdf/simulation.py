@@ -11,14 +11,17 @@ from reno_ros.errors import RenoError
 from reno_ros.physics.urdf.arm_task import ArmTask
 from reno_ros.physics.urdf.disturbances import Pushes, carried_share
 from reno_ros.physics.urdf.drives import Drives
+from reno_ros.physics.urdf.gait import Gait
 from reno_ros.physics.urdf.nominal import NominalModel
 from reno_ros.physics.urdf.plant import UrdfPlant
 from reno_ros.physics.urdf.run import Run
 from reno_ros.physics.urdf.scenario import Scenario
 from reno_ros.physics.urdf.sensors import Sensors
-from reno_ros.physics.urdf.skeleton import Skeleton
+from reno_ros.physics.urdf.skeleton import GRAVITY, Skeleton
 from reno_ros.signals.recording import Recording
 
+# The holding servo's bandwidth times the loop's lag, and the least lag that it is tuned for.
+_HOLDING_PHASE, _SHORTEST_LAG = 0.3, 0.005
 _USUAL = Scenario()
 _NOTHING = np.zeros(0)
 _IMU_CHANNELS = [
@@ -58,34 +61,37 @@ class UrdfSimulation:
         drives, task, plant, sensors, pushes, self._random = np.random.default_rng(seed).spawn(6)
         self.drives = Drives(skeleton, drives)
         self._model = NominalModel(skeleton, self.drives.rated_inertia)
-        self._task = ArmTask(skeleton, self._model, scenario, task)
+        arguments = skeleton, self._model, scenario, task
+        self._task = Gait(*arguments) if skeleton.is_legged else ArmTask(*arguments)
         self.surfaces, start = tuple(self._task.surfaces), self._task.start
         self.plant = UrdfPlant(skeleton, self.drives, self.surfaces, scenario, start, plant)
         self.sensors = Sensors(skeleton, scenario, sensors)
         self._pushes = Pushes(skeleton, scenario.push, pushes) if scenario.push else None
         self._pending = deque([self._model.gravity(start)] * scenario.delay)
         self._row, self._payload, self._contacts = 0, 0.0, self.plant.touching
+        self._held = self.plant.positions.copy()
 
     def step(self, efforts: Floats | None = None) -> UrdfReading:
         """Read the sensors, and run one period under these efforts or the robot's own."""
-        plant, limit = self.plant, self.drives.limit
-        positions, velocities = self.sensors.joints(plant.positions)
+        positions, velocities = self.sensors.joints(self.plant.positions)
         if efforts is None:
-            efforts = self._task.command(positions, velocities, plant)
-        command = np.minimum(np.maximum(efforts, -limit), limit)
-        self._pending.append(command)
-        acting = self._pending.popleft()
-        reading = UrdfReading(
-            positions,
-            velocities if self.scenario.velocity else _NOTHING,
-            self._reported(command, acting, positions),
-            self.sensors.imu(plant.imu) if self.has_imu else _NOTHING,
-            self._contacts,
-            plant.forces,
-            self._payload,
+            efforts = self._task.command(positions, velocities, self.plant)
+        self._held = positions
+        return self._run(positions, velocities, efforts)
+
+    def hold(self) -> UrdfReading:
+        """Run one period under a servo that keeps the joints where the last `step` found them."""
+        positions, velocities = self.sensors.joints(self.plant.positions)
+        bandwidth, count = _HOLDING_PHASE / max(self.scenario.lag, _SHORTEST_LAG), len(positions)
+        accelerations = np.zeros(len(self.plant.speeds))
+        accelerations[-count:] = bandwidth * (
+            bandwidth * (self._held - positions) - 1.6 * velocities
         )
-        self._advance(acting)
-        return reading
+        self._model.move(positions)
+        efforts = self._model.efforts(0.0, accelerations)
+        if self.skeleton.is_legged:
+            efforts -= GRAVITY * self.skeleton.mass * self._model.jacobians[:, 2].mean(axis=0)
+        return self._run(positions, velocities, efforts[-count:])
 
     def record(self, seconds: float) -> Run:
         """Run on for a while under the robot's own controller."""
@@ -108,6 +114,23 @@ class UrdfSimulation:
         return Run(
             recording, self.tips, contacts, rows.forces, self.surfaces, self.plant.mass, payload
         )
+
+    def _run(self, positions: Floats, velocities: Floats, efforts: Floats) -> UrdfReading:
+        plant, limit = self.plant, self.drives.limit
+        command = np.minimum(np.maximum(efforts, -limit), limit)
+        self._pending.append(command)
+        acting = self._pending.popleft()
+        reading = UrdfReading(
+            positions,
+            velocities if self.scenario.velocity else _NOTHING,
+            self._reported(command, acting, positions),
+            self.sensors.imu(plant.imu) if self.has_imu else _NOTHING,
+            self._contacts,
+            plant.forces,
+            self._payload,
+        )
+        self._advance(acting)
+        return reading
 
     def _reported(self, command: Floats, acting: Floats, positions: Floats) -> Floats:
         match self.scenario.effort:

@@ -9,7 +9,7 @@ from reno_ros.arrays import Floats
 from reno_ros.physics.urdf.mjcf import numbers
 
 # A hard surface gives by so many metres under a firm contact, and is damped over so many seconds.
-_HARD_DEFLECTION, _HARD_RELAXATION = 6e-5, 1e-3
+_HARD_DEFLECTION, _HARD_RELAXATION = 6e-5, 2.5e-3
 # A tip that sticks loses its speed at this rate, in 1/s.
 _GRIP = 400.0
 
