@@ -35,7 +35,7 @@ clean:
 # `ros2 launch` does not follow a link to a folder.
 .venv/.package: .venv/.ros setup.py setup.cfg
 	@echo "Installing reno_ros." >&2
-	@$(PIP) -e '.[sim]' >&2
+	@$(PIP) -e '.[robot,sim]' >&2
 	@mkdir -p .venv/share/reno_ros/launch .venv/share/ament_index/resource_index/packages
 	@cp resource/reno_ros .venv/share/ament_index/resource_index/packages/
 	@ln -sfn $(addprefix ../../../,config models package.xml) .venv/share/reno_ros/
@@ -52,7 +52,7 @@ clean:
 		|| { cat .venv/interfaces.log >&2; exit 1; }
 	@touch $@
 
-.venv/.kernels: $(wildcard reno_ros/signals/*.py reno_ros/solver/*.py reno_ros/switched/*.py reno_ros/switched/*/*.py) | .venv/.package
+.venv/.kernels: $(wildcard reno_ros/body/*.py reno_ros/signals/*.py reno_ros/solver/*.py reno_ros/switched/*.py reno_ros/switched/*/*.py) | .venv/.package
 	@echo "Compiling the numba kernels." >&2
 	@.venv/bin/python -m reno_ros.switched.warm_up
 	@touch $@

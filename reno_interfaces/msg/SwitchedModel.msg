@@ -21,6 +21,13 @@ float64 input_delay
 # Mode.mode is an index into this list.
 AffineMode[] modes
 
+# With a URDF: the tips, of which number i is bit i of a contact state, and the surfaces that they
+# have pressed on. The matrices then hold at pose, the joints' positions and velocities. This message
+# is sent again as the robot moves, with the same revision and json.
+string[] tips
+Surface[] surfaces
+float64[] pose
+
 # From 0 to 1: how much the stream looks like that of a robot that makes contact. 1 with labels.
 float64 contact_evidence
 
@@ -28,7 +35,8 @@ float64 contact_evidence
 string contact_doubt
 
 # A mode explains a step when it predicts every state channel within this much, in the
-# channel's own unit. tolerance_revision is the revision that fixed it and the budget.
+# channel's own unit. With a URDF, the verdict is about the surfaces' tolerances instead.
+# tolerance_revision is the revision that fixed it and the budget.
 float64[] tolerance
 uint32 tolerance_revision
 

@@ -1,7 +1,9 @@
-"""`reno identify LOG... --state CHANNELS --out MODEL.json`."""
+"""`reno identify LOG... (--urdf ROBOT.urdf | --state CHANNELS) --out MODEL.json`."""
 
 import argparse
 from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reno_ros.cli.loading import loading_identifier
 from reno_ros.cli.progress import stages
@@ -9,12 +11,23 @@ from reno_ros.cli.verb import LABELS_HELP, Outcome, add_settings, read_settings
 from reno_ros.files import refuse_overwrite
 from reno_ros.switched.settings import IdentifySettings
 
+if TYPE_CHECKING:
+    from reno_ros.switched.body_fitting import BodyIdentification
+    from reno_ros.switched.fitting import Progress
+    from reno_ros.switched.offline import Identification
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the verb's arguments."""
     parser.add_argument("logs", metavar="LOG", nargs="+", help="CSV files or bags.")
+    parser.add_argument(
+        "--urdf",
+        metavar="ROBOT.urdf",
+        default="",
+        help="The robot, whose joints are then the channels. A bag's robot_description serves too.",
+    )
     channels = "channels: comma-separated names or globs."
-    parser.add_argument("--state", metavar="CHANNELS", required=True, help=f"The state {channels}")
+    parser.add_argument("--state", metavar="CHANNELS", default="", help=f"The state {channels}")
     parser.add_argument("--input", metavar="CHANNELS", default="", help=f"The input {channels}")
     parser.add_argument(
         "--labels", metavar="CHANNEL", default="", help=f"Teach the detector. {LABELS_HELP}"
@@ -26,29 +39,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Identify, save and describe the model."""
-    from reno_ros.logs.reading import log_file, read_logs
+    from reno_ros.logs.reading import log_file
 
     settings = read_settings(arguments, IdentifySettings)
     files = [log_file(log) for log in arguments.logs]
+    files += [Path(arguments.urdf)] if arguments.urdf else []
     refuse_overwrite(arguments.out, *files)
     if arguments.report:
         refuse_overwrite(arguments.report, arguments.out, *files)
     with stages() as stage:
         stage("Reading")
-        with loading_identifier():
-            recordings = read_logs(
-                arguments.logs, arguments.state, arguments.input, arguments.labels
-            )
-        from reno_ros.switched.offline import run_identification
-
-        found = run_identification(recordings, settings, stage)
-        model = found.model
-        model.save(arguments.out)
-        if arguments.report:
-            from reno_ros.reports.identification import write_report
-
-            stage("Drawing the report")
-            write_report(arguments.report, found)
+        route = _with_urdf if arguments.urdf or not arguments.state else _from_stream
+        found = route(arguments, settings, stage)
+    model = found.model
     data = {
         "model": arguments.out,
         "report": arguments.report,
@@ -69,6 +72,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
         "notes": found.notes,
         "tree": asdict(found.tree),
     }
+    if model.body:
+        from reno_ros.body.summary import joint_changes
+
+        data |= {
+            "tips": model.tips,
+            "effort": model.body.effort,
+            "surfaces": [asdict(surface) for surface in model.surfaces],
+            "calibration": [change._asdict() for change in joint_changes(model.body)],
+        }
     lines = [
         model.summary(),
         *(f"Dropped {count} {cause}." for cause, count in found.dropped.items()),
@@ -76,3 +88,41 @@ def run(arguments: argparse.Namespace) -> Outcome:
         *(f"Wrote {path}" for path in (arguments.out, arguments.report) if path),
     ]
     return Outcome(data, "\n".join(lines))
+
+
+def _from_stream(
+    arguments: argparse.Namespace, settings: IdentifySettings, stage: "Progress"
+) -> "Identification":
+    from reno_ros.logs.reading import read_logs
+
+    with loading_identifier():
+        recordings = read_logs(arguments.logs, arguments.state, arguments.input, arguments.labels)
+    from reno_ros.switched.offline import run_identification
+
+    found = run_identification(recordings, settings, stage)
+    found.model.save(arguments.out)
+    if arguments.report:
+        from reno_ros.reports.identification import write_report
+
+        stage("Drawing the report")
+        write_report(arguments.report, found)
+    return found
+
+
+def _with_urdf(
+    arguments: argparse.Namespace, settings: IdentifySettings, stage: "Progress"
+) -> "BodyIdentification":
+    from reno_ros.logs.reading import urdf_for
+
+    urdf = urdf_for(arguments.logs[0], arguments.urdf)
+    from reno_ros.switched.body_fitting import identify_body
+
+    channels = arguments.state, arguments.input, arguments.labels
+    found = identify_body(arguments.logs, urdf, *channels, settings, stage)
+    found.model.save(arguments.out)
+    if arguments.report:
+        from reno_ros.reports.body import write_body_report
+
+        stage("Drawing the report")
+        write_body_report(arguments.report, found)
+    return found

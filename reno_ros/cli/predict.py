@@ -45,12 +45,30 @@ def run(arguments: argparse.Namespace) -> Outcome:
         *zip(model.predicted_names, found.states.T, strict=True),
         ("probability", np.ma.masked_array(found.probability, found.contacts < 0)),
     ]
+    for tip, name in enumerate(model.tips):
+        assert found.tips is not None
+        chances, is_unknown = found.tips.chances[:, tip], found.contacts < 0
+        columns += [
+            (f"{name}/contact", np.ma.masked_array((chances > 0.5).astype(np.int8), is_unknown)),
+            (
+                f"{name}/probability",
+                np.ma.masked_array(np.maximum(chances, 1 - chances), is_unknown),
+            ),
+            *(
+                (f"{name}/force/{axis}", found.tips.forces[:, tip, i])
+                for i, axis in enumerate("xyz")
+            ),
+        ]
     write_table(arguments.out, columns)
     rows, valid = len(found.times), int(found.valid.sum())
     counts = {contact: int((found.contacts == contact).sum()) for contact in model.contact_states}
     lines = [
         f"{valid} of {rows} rows have a valid answer.",
-        *(f"Contact state {model.contact_label(c)}: {count} rows" for c, count in counts.items()),
+        *(
+            f"Contact state {model.contact_label(c)}: {n} rows"
+            for c, n in counts.items()
+            if n or not model.tips
+        ),
     ]
     data = {"out": arguments.out, "rows": rows, "valid": valid, "rows_by_contact": counts}
     if recording.labels is not None:

@@ -3,8 +3,15 @@
 import numpy as np
 
 from reno_ros.arrays import Floats, Ints
+from reno_ros.errors import RenoError
 from reno_ros.switched.model.rollout import UNKNOWN_MODE, roll
 from reno_ros.switched.model.switched_model import SwitchedModel
+
+
+def refuse_body(model: SwitchedModel) -> None:
+    """Raise for a model whose matrices hold at one pose only."""
+    if model.body:
+        raise RenoError("the controller needs a model without a URDF: give the identifier a state")
 
 
 class Predictor:
@@ -15,6 +22,7 @@ class Predictor:
     """
 
     def __init__(self, model: SwitchedModel, gain: float) -> None:
+        refuse_body(model)
         self.model, self._gain = model, gain
         self._dynamics = model.dynamics.copy()
         self._last_mode = UNKNOWN_MODE

@@ -15,6 +15,7 @@ from reno_ros.control.history import History
 from reno_ros.control.layout import Layout
 from reno_ros.control.model_gate import ModelGate
 from reno_ros.control.mpc import SwitchedMpc
+from reno_ros.control.predictor import refuse_body
 from reno_ros.control.reference import Reference
 from reno_ros.control.settings import ControlSettings
 from reno_ros.errors import RenoError
@@ -206,6 +207,7 @@ class Supervisor:
     def _usable_model(self) -> tuple[SwitchedModel, list[int]]:
         if (model := self._models.model) is None:
             raise RenoError("there is no model")
+        refuse_body(model)
         if reasons := model.unfit_reasons:
             raise RenoError(f"the model is not fit for control: {'; '.join(reasons)}")
         if model.sampling.delay > _COMMANDS_KEPT - 2:

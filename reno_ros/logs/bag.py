@@ -33,6 +33,25 @@ class Bag:
         with self._opened() as reader:
             return sorted(_survey(reader, reader.topics).channels)
 
+    def filled_names(self) -> list[str]:
+        """List the channels that have a finite value in their first messages."""
+        with self._opened() as reader:
+            return sorted(_survey(reader, reader.topics).filled)
+
+    def robot_description(self) -> str:
+        """Return the first text on a topic of that name, or nothing."""
+        with self._opened() as reader:
+            sources = [
+                source
+                for source in reader.connections
+                if source.topic.endswith("robot_description") and source.msgtype.endswith("/String")
+            ]
+            if len(topics := sorted({source.topic for source in sources})) > 1:
+                raise RenoError(f"{self._path} has the URDFs {', '.join(topics)}: give one as urdf")
+            messages = reader.messages(sources) if sources else ()
+            texts = (reader.deserialize(raw, source.msgtype) for source, _, raw in messages)
+            return str(getattr(next(texts, None), "data", ""))
+
     def read(self, state: Patterns, input: Patterns) -> Recording:
         """Replay the chosen channels' messages through the aligner that live topics use."""
         with self._opened() as reader:

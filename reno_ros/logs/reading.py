@@ -25,6 +25,12 @@ class LogFile(Protocol):
     def channel_names(self) -> list[str]:
         """List the numeric channels."""
 
+    def filled_names(self) -> list[str]:
+        """List the channels that have a finite value near the start."""
+
+    def robot_description(self) -> str:
+        """Return the URDF that was recorded, or nothing."""
+
     def read(self, state: Patterns, input: Patterns) -> Recording:
         """Read the chosen channels."""
 
@@ -58,7 +64,13 @@ def open_log(path: PathLike) -> LogFile:
 
 def read_log(path: PathLike, state: Patterns, input: Patterns = (), labels: str = "") -> Recording:
     """Read the state and input channels of a log, given as names or globs, and any labels."""
-    log = open_log(path)
+    return read_open_log(open_log(path), path, state, input, labels)
+
+
+def read_open_log(
+    log: LogFile, path: PathLike, state: Patterns, input: Patterns, labels: str = ""
+) -> Recording:
+    """See `read_log`."""
     recording = log.read(state, input)
     if len(recording) == 0:
         raise RenoError(f"{path} has no row with a time and every state channel")
@@ -80,13 +92,28 @@ def _labels_at(log: LogFile, text: str, recording: Recording) -> Ints:
     return labels.astype(np.int64)
 
 
+def urdf_for(log: Log, urdf: PathLike) -> PathLike:
+    """Return the URDF that was given, or else the log's own."""
+    if found := urdf or (not isinstance(log, Recording) and open_log(log).robot_description()):
+        return found
+    raise RenoError(
+        f"no state channel is given, and {log} has no robot_description: give the state, or a urdf"
+    )
+
+
+def listed(logs: Log | Sequence[Log]) -> list[Log]:
+    """Return one log or several as a list."""
+    given = [logs] if isinstance(logs, Recording | str | os.PathLike) else list(logs)
+    if not given or not all(isinstance(log, Recording | str | os.PathLike) for log in given):
+        raise RenoError("give one or more logs: paths, or arrays wrapped by Recording.from_arrays")
+    return given
+
+
 def read_logs(
     logs: Log | Sequence[Log], state: Patterns, input: Patterns, labels: str = ""
 ) -> list[Recording]:
     """Read logs that must all have the same channels."""
-    given = [logs] if isinstance(logs, Recording | str | os.PathLike) else list(logs)
-    if not given or not all(isinstance(log, Recording | str | os.PathLike) for log in given):
-        raise RenoError("give one or more logs: paths, or arrays wrapped by Recording.from_arrays")
+    given = listed(logs)
     if labels and any(isinstance(log, Recording) for log in given):
         raise RenoError("labels names a file's channel: for arrays, use Recording.labelled")
     recordings = [

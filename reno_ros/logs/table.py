@@ -18,6 +18,7 @@ from reno_ros.signals.recording import Recording
 
 # The header is looked for in this many rows, under any title.
 HEADER_ROWS = 200
+SURVEYED_ROWS = 4000
 # Where this share of the rows is whole, an empty cell is a fault. Where fewer are,
 # the table is an export of topics at different rates, and each row is one message.
 WHOLE_SHARE = 0.9
@@ -58,11 +59,15 @@ class Table:
 
     def channel_names(self) -> list[str]:
         """List the columns that hold a number, apart from the time."""
-        cells = self._channel_cells()
-        counts = ", ".join(f"count({_NUMBER.format(cell)})" for cell in cells.values())
-        with self._reading():
-            found = self._body().aggregate(counts).fetchall()[0]
-        return [name for name, count in zip(cells, found, strict=True) if count]
+        return self._counted("count({0})", self._body())
+
+    def filled_names(self) -> list[str]:
+        """List the columns that hold a finite number in the first rows."""
+        return self._counted("count_if(isfinite({0}))", self._body().limit(SURVEYED_ROWS))
+
+    def robot_description(self) -> str:
+        """A table has none."""
+        return ""
 
     def read(self, state: Patterns, input: Patterns) -> Recording:
         """Read the chosen columns."""
@@ -77,6 +82,13 @@ class Table:
             states, inputs = np.split(values, [len(channels.state)], axis=1)
             return Recording(channels, times, states, inputs, tuple(notes))
         return Recording.from_samples(channels, _align(channels, times, values), notes)
+
+    def _counted(self, count: str, rows: duckdb.DuckDBPyRelation) -> list[str]:
+        cells = self._channel_cells()
+        counts = ", ".join(count.format(_NUMBER.format(cell)) for cell in cells.values())
+        with self._reading():
+            found = rows.aggregate(counts).fetchall()[0]
+        return [name for name, number in zip(cells, found, strict=True) if number]
 
     def _find_header(self, rows: list[list[str]]) -> tuple[int, TimeColumn]:
         """Take the fullest row that names a time: a title such as "Date, 3 May" is shorter."""

@@ -17,12 +17,15 @@ from reno_ros.signals.stream import Catalogue, SampleStream
 
 # A state channel is reported as silent after this many seconds.
 SILENCE = 1.0
+# While no channels can be chosen, a message like an earlier one is looked at this often.
+_RETRY_SECONDS = 0.05
 
 
 class Feed:
     """Calls `on_sample(sample, message, age)` with the message that completed each sample.
 
     Until `pin`, the chosen channels grow as globs match more, and `on_channels` says so.
+    `choose` replaces the globs as the way to pick among the channels of their topics.
     """
 
     def __init__(
@@ -32,13 +35,15 @@ class Feed:
         input: Sequence[str],
         on_channels: Callable[[Channels], None],
         on_sample: Callable[[Sample, Any, float], None],
+        choose: Callable[[Catalogue], Channels] | None = None,
     ) -> None:
-        self._node, self._state, self._input = node, state, input
+        self._node = node
+        self._chosen = choose or (lambda found: Channels.choose(state, input, found.channels))
         self._on_channels, self._on_sample = on_channels, on_sample
         self._catalogue = Catalogue()
         self._stream: SampleStream | None = None
         self._pinned: Channels | None = None
-        self._fault = "no message has arrived yet"
+        self._fault, self._retry = "no message has arrived yet", 0.0
         self._early: deque[tuple[str, Any, float, float, float]] = deque(maxlen=QUEUE_DEPTH)
         self._newest: dict[str, tuple[Any, float]] = {}
         self._is_simulated = bool(node.get_parameter("use_sim_time").value)
@@ -51,6 +56,8 @@ class Feed:
 
     def pin(self, channels: Channels) -> None:
         """Read exactly these channels from now on."""
+        if channels == self._pinned:
+            return
         self._pinned = channels
         if self._stream and self._stream.channels != channels:
             self._stream = None
@@ -86,7 +93,10 @@ class Feed:
             sent = info["source_timestamp"] * 1e-9 or arrived
             age = freshness.age(stamp_of(message), ros_now, sent, arrived, now)
             received = ros_now if self._is_simulated else arrived
-            if self._stream is None or self._catalogue.is_new(topic, message):
+            if self._catalogue.is_new(topic, message) or (
+                self._stream is None and now > self._retry
+            ):
+                self._retry = now + _RETRY_SECONDS
                 self._catalogue.observe(topic, message)
                 self._choose()
             if self._stream is None:
@@ -102,7 +112,7 @@ class Feed:
         try:
             if self._pinned:
                 select(self._pinned.all, names)
-            channels = self._pinned or Channels.choose(self._state, self._input, names)
+            channels = self._pinned or self._chosen(self._catalogue)
             is_new = self._stream is None or self._stream.channels != channels
             stream = SampleStream(channels, self._catalogue) if is_new else None
             if stream:

@@ -5,7 +5,7 @@ from collections import Counter
 from concurrent.futures import wait
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -17,6 +17,7 @@ from reno_ros.files import inside
 from reno_ros.nodes.feed import SILENCE, Feed
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.model_message import LATCHED, model_message
+from reno_ros.nodes.robot_finder import JOINTS, RobotFinder
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import model_folder, serve
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
@@ -33,6 +34,9 @@ from reno_ros.switched.online.identifier import OnlineIdentifier
 from reno_ros.switched.online.worker import Worker
 from reno_ros.switched.settings import OnlineSettings
 
+if TYPE_CHECKING:
+    from reno_ros.nodes.contact_publisher import ContactPublisher
+
 DEFAULT_FILE = "model.json"
 # Seconds between looks at the graph while channels are missing, and at the worker.
 _POLL_PERIOD = 0.1
@@ -40,6 +44,8 @@ _POLL_PERIOD = 0.1
 _START_SECONDS = 60.0
 # The rest of max_age is left for the answer to get out: the process may be descheduled first.
 _AGE_SHARE = 0.8
+# With a URDF the matrices follow the pose, as often as takes this share of the time.
+_POSE_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -47,9 +53,14 @@ class IdentifierSettings(NodeSettings, OnlineSettings):
     """The identifier node's parameters."""
 
     state: tuple[str, ...] = setting(
-        (), "The state channels: names or globs. Left empty, they are the stored model's."
+        (),
+        "The state channels: names or globs. Left empty, they are the stored model's, "
+        "or else the URDF's joints.",
     )
     input: tuple[str, ...] = setting((), "The input channels: names or globs.")
+    urdf: str = setting(
+        "", "A URDF file to use. With no state and no model, the topic robot_description serves."
+    )
     labels: str = setting(
         "",
         "A channel that teaches the contact states while it is published: "
@@ -76,6 +87,9 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         self._identifier: OnlineIdentifier | None = None
         self._feed: Feed | None = None
         self._label_feed: Feed | None = None
+        self._finder: RobotFinder | None = None
+        self._contacts: ContactPublisher | None = None
+        self._json, self._pose_due = "", 0.0
         self._spare_worker: Worker | None = None
         self._timer: Any = None
         self._revision = self._shed = 0
@@ -100,18 +114,29 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         )
         if stored and not settings.state:
             self._patterns = stored.channels.state, stored.channels.input
-        if not self._patterns[0]:
-            raise RenoError("state is empty: name its channels, such as '/joint_states/*/position'")
+        has_body = bool(stored.body if stored else settings.urdf or not self._patterns[0])
         if settings.frozen and not stored:
             raise RenoError("frozen is set, but there is no model to start from: set model too")
         self._rule = LabelRule.parse(settings.labels) if settings.labels else None
         settings.check_labels(bool(self._rule))
         self._spare_worker = Worker()
         compile_tracker()
+        if has_body:
+            from reno_ros.switched.body_warm_up import compile_body
+
+            settings.check_with_urdf(len(settings.tolerance), bool(self._rule))
+            compile_body()
         wait([self._spare_worker.ready], _START_SECONDS)
         self._is_frozen = settings.frozen
         self._statuses, self._recent = Counter[ModeStatus](), Counter[ModeStatus]()
-        self._feed = Feed(self, self._patterns[0], self._patterns[1], self._use, self._on_sample)
+        state, input = self._patterns
+        if has_body and not stored:
+            self._finder = RobotFinder(self, settings.urdf, state, input, settings)
+        elif has_body and state[0].startswith("/joint_states/") and not settings.state:
+            # They were found in the node's namespace, and are again.
+            state, input = (tuple(name.lstrip("/") for name in own) for own in self._patterns)
+        choose = self._finder.choose if self._finder else None
+        self._feed = Feed(self, state or [JOINTS], input, self._use, self._on_sample, choose)
         self._sample_time, self._label_fault = 0.0, ""
         if self._rule:
             self._label_feed = Feed(self, [self._rule.channel], (), LabelRule.check, self._on_label)
@@ -131,8 +156,10 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
             self._identifier.close()
             self._identifier.reset()
             self._publish_model(self._identifier)
-        if self._spare_worker:
-            self._spare_worker.close()
+        for part in (self._spare_worker, self._finder, self._contacts):
+            if part:
+                part.close()
+        self._finder = self._contacts = None
         self._timer = self._feed = self._label_feed = self._identifier = self._spare_worker = None
 
     def health(self) -> Health:
@@ -141,11 +168,14 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         recent, self._recent = self._recent, Counter()
         self._statuses += recent
         health = Health("no model yet", warnings=self._feed.problems())
+        if self._finder:
+            health.warnings = list(dict.fromkeys(self._finder.waiting_for + health.warnings))
         health.values = {f"answers {s.name.lower()}": self._statuses[s] for s in ModeStatus}
         for status, words in _WARNINGS.items():
             if 10 * recent[status] > recent.total():
                 health.warnings.append(f"over a tenth of the samples {words}")
         health.notes = self._feed.notes()
+        health.notes += self._finder.layout.notes if self._finder and self._finder.layout else ()
         if self._label_feed and not self._label_feed.is_flowing:
             health.notes += [f"no labels yet: {cause}" for cause in self._label_feed.problems()]
         health.warnings += filter(None, [self._label_fault])
@@ -174,15 +204,32 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
                     health.warnings.append(f"the tolerance has widened {stated.widening:.2g} times")
         return health
 
-    def _use(self, channels: Channels) -> None:
-        """Have an identifier of these channels."""
-        old = self._identifier
-        if old and old.channels == channels:
+    def _use(self, channels: Channels, model: SwitchedModel | None = None) -> None:
+        """Have an identifier of these channels, that can take this model."""
+        old, layout = self._identifier, self._finder.layout if self._finder else None
+        if model:
+            layout = model.body.layout if model.body else None
+        tips = layout.robot.tips if layout else ()
+        if old and old.channels == channels and not (model and tips != _tips_of(old)):
             return
         chosen = {field.name: asdict(self.settings)[field.name] for field in fields(OnlineSettings)}
+        if layout:
+            chosen |= {
+                "urdf": layout.robot.description.text(),
+                "tips": tips,
+                "base": layout.robot.base,
+            }
         self._identifier = OnlineIdentifier(
             channels.state, channels.input, background=self._spare_worker or True, **chosen
         )
+        if self._contacts:
+            self._contacts.close()
+        self._contacts = None
+        if layout:
+            from reno_ros.nodes.contact_publisher import ContactPublisher
+
+            self._contacts = ContactPublisher(self, layout.robot)
+            self.get_logger().info(f"the tips are {', '.join(tips)}")
         self._spare_worker = None
         self._identifier.revision, self._identifier.frozen = self._revision, self._is_frozen
         if old:
@@ -192,12 +239,21 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
     def _start_from(self, model: SwitchedModel) -> None:
         own = model.channels
         try:
-            named = Channels.choose(self._patterns[0], self._patterns[1], own.all)
-            if (set(named.state), set(named.input)) != (set(own.state), set(own.input)):
-                raise RenoError(f"it has the state {list(own.state)} and input {list(own.input)}")
+            if self._finder and not model.body:
+                raise RenoError("it was identified without a URDF")
+            if not self._finder:
+                named = Channels.choose(self._patterns[0], self._patterns[1], own.all)
+                # A URDF adds the IMU by itself.
+                inputs = set(own.input if model.body else named.input)
+                if (set(named.state), inputs) != (set(own.state), set(own.input)):
+                    raise RenoError(
+                        f"it has the state {list(own.state)} and input {list(own.input)}"
+                    )
         except RenoError as error:
             raise RenoError(f"the model does not match state and input: {error}") from error
-        self._use(own)
+        self._use(own, model)
+        if self._finder and self._feed and model.body and model.body.layout.has_imu:
+            self._feed.subscriptions.want([own.input[-1].lstrip("/")])
         assert self._identifier is not None
         self._identifier.load(model)
         self._publish_model(self._identifier)
@@ -219,6 +275,8 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         reply.valid, reply.status = status == ModeStatus.OK, int(status)
         reply.probability, reply.revision = answer.probability, answer.revision
         self._modes.publish(reply)
+        if self._contacts:
+            self._contacts.publish(reply, identifier.tips)
         self._answered_at = time.monotonic()
         self._recent[status] += 1
         if identifier.revision != self._revision:
@@ -235,20 +293,26 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
             self._label_fault = str(error)
 
     def _poll(self) -> None:
+        if self._finder and self._feed:
+            self._feed.subscriptions.want(self._finder.imu_patterns)
         for feed in filter(None, (self._feed, self._label_feed)):
             if not feed.is_flowing:
                 feed.subscriptions.refresh()
         if self.is_active and (identifier := self._identifier):
             identifier.poll()
-            if identifier.revision != self._revision:
+            has_moved = self._contacts and identifier.model and self._pose_due < self._answered_at
+            if identifier.revision != self._revision or has_moved:
                 self._publish_model(identifier)
 
     def _publish_model(self, identifier: OnlineIdentifier) -> None:
-        model, self._revision = identifier.model, identifier.revision
-        message = model_message(model) if model else msg.SwitchedModel(verdict="unknown")
+        start, json = time.monotonic(), self._json * (identifier.revision == self._revision)
+        model, self._revision = identifier.present_model, identifier.revision
+        message = model_message(model, json) if model else msg.SwitchedModel(verdict="unknown")
         message.header.stamp = self._answer.header.stamp
         message.revision, message.frozen = identifier.revision, self._is_frozen
         self._models.publish(message)
+        self._json = message.json
+        self._pose_due = start + max(_POLL_PERIOD / 2, (time.monotonic() - start) / _POSE_SHARE)
         if model and self._feed:
             self._feed.pin(model.channels)
 
@@ -293,6 +357,10 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         identifier.name_contact(contact, request.name)
         self._publish_model(identifier)
         return f"contact state {contact} is now {request.name!r}"
+
+
+def _tips_of(identifier: OnlineIdentifier) -> tuple[str, ...]:
+    return identifier.layout.robot.tips if identifier.layout else ()
 
 
 _WARNINGS = {

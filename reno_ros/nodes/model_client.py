@@ -51,6 +51,7 @@ class ModelClient:
     ) -> None:
         self._node, self._max_age, self._on_model = node, max_age, on_model
         self._model: SwitchedModel | None = None
+        self._json = ""
         self._answer, self._freshness, self._revision = msg.Mode(), Freshness(), 0
         self._sampled = self.last_valid = -math.inf
         self._subscriptions = [
@@ -80,8 +81,14 @@ class ModelClient:
         return "" if self._answer.revision == self._revision else "the model is just changing"
 
     def _take_model(self, message: msg.SwitchedModel) -> None:
+        if self._model and message.pose and message.json == self._json:
+            self._model = self._model.at(message.pose)
+            return
+        self._json = message.json
         try:
             self._model = SwitchedModel.from_json(message.json) if message.json else None
+            if self._model and message.pose:
+                self._model = self._model.at(message.pose)
         except RenoError as error:
             self._model = None
             self._node.get_logger().error(f"the identifier's model is unreadable: {error}")

@@ -13,8 +13,8 @@ from reno_ros.switched.model.switched_model import SwitchedModel
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-def model_message(model: SwitchedModel) -> msg.SwitchedModel:
-    """Fill every field that depends on the model alone."""
+def model_message(model: SwitchedModel, json: str = "") -> msg.SwitchedModel:
+    """Fill every field that depends on the model alone. `json` saves writing it again."""
     certificate = model.certificate
     delayed = len(model.state_names) - len(model.predicted_names)
     modes = [
@@ -54,8 +54,30 @@ def model_message(model: SwitchedModel) -> msg.SwitchedModel:
         fit_for_control=model.fit_for_control,
         unfit_reasons=model.unfit_reasons,
         unexcited=model.quality.unexcited,
-        json=model_json(model),
+        json=json or model_json(model),
+        tips=model.tips,
+        surfaces=_surfaces(model),
+        pose=_doubles(np.empty(0) if model.pose is None else model.pose),
     )
+
+
+def _surfaces(model: SwitchedModel) -> list[msg.Surface]:
+    numbered = enumerate(model.body.surfaces, model.body.first_surface) if model.body else ()
+    return [
+        msg.Surface(
+            tip=each.tip,
+            mode=mode,
+            normal=each.normal,
+            point=each.point,
+            stiffness=each.stiffness,
+            hard=each.is_hard,
+            damping=each.damping,
+            friction=np.nan if each.friction is None else each.friction,
+            tolerance=each.tolerance,
+        )
+        for mode, each in numbered
+        if each.active
+    ]
 
 
 def _doubles(values: Floats) -> "array[float]":

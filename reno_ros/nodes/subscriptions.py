@@ -55,6 +55,10 @@ class Subscriptions:
                 problems += self._connect(name, topic, is_held=name not in streams)
         self.problems = list(dict.fromkeys(problems))
 
+    def want(self, input: Sequence[str]) -> None:
+        """Also read the topics of these input patterns."""
+        self._input = tuple(dict.fromkeys([*self._input, *input]))
+
     def shared_topics(self) -> list[str]:
         """Name the publishers of each topic that has more than one."""
         found = []

@@ -29,16 +29,23 @@ _CAUSES = {
 }
 
 
-def moving_steps(recordings: Sequence[Recording]) -> tuple[Steps, Counter[str]]:
-    """Return the recordings' steps that show dynamics, and count the rows that gave none."""
+def moving_steps(
+    recordings: Sequence[Recording], keeps_rest: bool = False
+) -> tuple[Steps, Counter[str]]:
+    """Return the recordings' steps that show dynamics, and count the rows that gave none.
+
+    With `keeps_rest`, the steps of a robot at rest are kept: its efforts still show touches.
+    """
     parts, dropped = [], Counter[str]()
     for recording in recordings:
-        stepper = Stepper(recording.channels)
+        stepper = Stepper(recording.channels, keeps_rest)
         kinds, steps = stepper.push(
             recording.times, recording.states, recording.applied, recording.labels
         )
-        parts.append(steps.where(~steps.resting))
+        parts.append(steps if keeps_rest else steps.where(~steps.resting))
         dropped.update({cause: int((kinds == kind).sum()) for kind, cause in _CAUSES.items()})
+    if keeps_rest:
+        del dropped[_CAUSES[RowKind.REST]]
     return Steps.join(parts), dropped
 
 

@@ -90,6 +90,14 @@ class Recording:
             labels,
         )
 
+    def select(self, channels: Channels) -> "Recording":
+        """Return these of its channels, whether they were states or inputs."""
+        table, names = np.hstack([self.states, self.inputs]), self.channels.all
+        states, inputs = (
+            table[:, list(map(names.index, own))] for own in (channels.state, channels.input)
+        )
+        return replace(self, channels=channels, states=states, inputs=inputs)
+
     def labelled(self, labels: ArrayLike) -> "Recording":
         """Return the recording with a contact state for each row. Negative or NaN is unknown."""
         given = _table("labels", labels)

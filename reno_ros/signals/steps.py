@@ -16,6 +16,8 @@ from reno_ros.signals.rotations import Unwrapper
 # seconds and in rows, is a claim that the robot rests, and is judged as a step with no change.
 REST_SECONDS = 0.5
 REST_ROWS = 20
+# A stiff arm can be pressed on while its encoders stand still.
+_STIFF_REST = (0.03, 2)
 # An encoder that is read faster than it ticks repeats itself too, and those rows are true samples.
 # They follow a step of at most this many ticks. A tick is a smallest change that recurs this often.
 FEW_TICKS = 8.5
@@ -158,11 +160,12 @@ class Stepper:
     """Sorts rows into steps, repeats, late rows and broken rows, one batch after another.
 
     One row from the past is late. A second that continues from it means that time jumped back,
-    as when a bag loops, and starts a new episode.
+    as when a bag loops, and starts a new episode. With `is_stiff`, repeats are rest sooner.
     """
 
-    def __init__(self, channels: Channels) -> None:
+    def __init__(self, channels: Channels, is_stiff: bool = False) -> None:
         self._states = len(channels.state)
+        self._rest = _STIFF_REST if is_stiff else (REST_SECONDS, REST_ROWS)
         self._stream, self._channels = np.zeros(1, _STREAM), np.zeros((4, self._states))
         self._stream["newest_time"] = self._stream["late_time"] = np.nan
         self._channels[_TICK] = np.inf
@@ -185,6 +188,7 @@ class Stepper:
                 self._input_sum,
                 kinds[rows],
                 table[count:],
+                *self._rest,
             )
         if labels is not None:
             table[:count, _LABEL] = labels[kinds <= RowKind.REST.value]
@@ -201,6 +205,8 @@ def _step_rows(
     input_sum: Floats,
     kinds: Ints,
     table: Floats,
+    rest_seconds: float,
+    rest_rows: int,
 ) -> int:
     """Fill in the rows' kinds and the first steps of the table, and return how many steps."""
     memory, state, count = stream[0], channels[_LAST], 0
@@ -240,8 +246,8 @@ def _step_rows(
             kind = RowKind.MISSING
         elif is_same:
             memory.repeats += 1
-            has_lasted = time - memory.moved_time > REST_SECONDS or memory.phase == _AT_REST
-            if memory.repeats > REST_ROWS and has_lasted:
+            has_lasted = time - memory.moved_time > rest_seconds or memory.phase == _AT_REST
+            if memory.repeats > rest_rows and has_lasted:
                 kind = RowKind.REST
             else:
                 is_fresh = memory.is_ticking and time > memory.newest_time

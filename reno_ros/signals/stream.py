@@ -12,10 +12,14 @@ MAX_CATALOGUE = 20_000
 
 
 class Catalogue:
-    """The channels seen so far, each with its topic and its reader."""
+    """The channels seen so far, each with its topic and its reader.
+
+    `filled` has those that came with a finite value: ros2_control sends NaN for what it lacks.
+    """
 
     def __init__(self) -> None:
         self.channels: dict[str, tuple[str, Getter]] = {}
+        self.filled: set[str] = set()
         self._layouts: set[tuple[Any, ...]] = set()
 
     def is_new(self, topic: str, message: Any) -> bool:
@@ -28,6 +32,8 @@ class Catalogue:
             self._layouts.add(self._layout(topic, message))
             for field, getter in field_getters(message).items():
                 self.channels.setdefault(topic + field, (topic, getter))
+                if (value := getter(message)) is not None and math.isfinite(value):
+                    self.filled.add(topic + field)
 
     @staticmethod
     def _layout(topic: str, message: Any) -> tuple[Any, ...]:

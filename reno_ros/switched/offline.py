@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from reno_ros.errors import RenoError
-from reno_ros.logs.reading import Log, read_logs
+from reno_ros.files import PathLike
+from reno_ros.logs.reading import Log, listed, read_logs, urdf_for
 from reno_ros.parallel import all_cores
 from reno_ros.settings import from_keywords
 from reno_ros.signals.channels import Patterns
@@ -42,6 +43,7 @@ def identify(
     state: Patterns = (),
     input: Patterns = (),
     labels: str = "",
+    urdf: PathLike = "",
     **settings: Any,
 ) -> SwitchedModel:
     """Identify a switched model from one log or several: paths of files, or `Recording`s.
@@ -49,9 +51,18 @@ def identify(
     `state` and `input` choose a file's channels, and `labels` one that teaches the contact states,
     as "CHANNEL" or "CHANNEL>5". `Recording.labelled` adds labels to arrays. The settings are
     `modes`, `tolerance` and `outlier_budget`.
+
+    With `urdf`, a path or the text itself, the channels default to its joints, and there are the
+    settings `tips`, `effort` and `base`. A bag with no `state` uses its own `robot_description`.
     """
     chosen = from_keywords(IdentifySettings, settings)
-    return run_identification(read_logs(logs, state, input, labels), chosen).model
+    given = listed(logs)
+    if urdf or not (len(state) or isinstance(given[0], Recording)):
+        urdf = urdf_for(given[0], urdf)
+        from reno_ros.switched.body_fitting import identify_body
+
+        return identify_body(given, urdf, state, input, labels, chosen).model
+    return run_identification(read_logs(given, state, input, labels), chosen).model
 
 
 def run_identification(

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from reno_ros.body.settings import BodySettings
 from reno_ros.errors import RenoError
-from reno_ros.settings import Settings, setting
+from reno_ros.settings import setting
 from reno_ros.signals.channels import Channels
 
 MAX_MODES = 16
@@ -11,7 +12,7 @@ MAX_WINDOW = 200_000
 
 
 @dataclass(frozen=True)
-class IdentifySettings(Settings):
+class IdentifySettings(BodySettings):
     """Settings of every identification."""
 
     modes: int = setting(
@@ -23,7 +24,8 @@ class IdentifySettings(Settings):
     tolerance: tuple[float, ...] = setting(
         (),
         "The one-step error within which a mode explains a sample: one value, or one for each "
-        "state channel, in the channels' units. Left empty, it is set from early samples.",
+        "state channel, in the channels' units. Left empty, it is set from early samples. "
+        "With a URDF it is a surface's error of force, in newtons: one value, or one for each tip.",
         low=1e-30,
         high=1e30,
     )
@@ -36,9 +38,18 @@ class IdentifySettings(Settings):
         if is_labelled and self.modes:
             raise RenoError("labels give the contact states, so leave modes at 0")
 
+    def check_with_urdf(self, tips: int, is_labelled: bool) -> None:
+        """Raise unless the settings suit a robot with so many tips."""
+        if is_labelled or self.modes:
+            raise RenoError("a URDF gives the contact states, so leave out labels and modes")
+        if len(self.tolerance) not in (0, 1, tips):
+            raise RenoError(f"tolerance has {len(self.tolerance)} values, for {tips} tip(s)")
+
     def check_against(self, channels: Channels) -> None:
         """Raise unless the tolerance has no value, one value, or one for each state channel."""
         given, states = len(self.tolerance), len(channels.state)
+        if self.tips or (self.effort, self.base) != ("auto", "auto"):
+            raise RenoError("tips, effort and base need a URDF")
         if given not in (0, 1, states):
             raise RenoError(f"tolerance has {given} values, but the state has {states} channels")
 
@@ -50,7 +61,7 @@ class OnlineSettings(IdentifySettings):
     window: int = setting(
         0,
         "How many steps the model is fitted to, from 500. Fewer follow drift sooner. "
-        "0 is 10,000, or 10 s of a stream that is faster than 1 kHz.",
+        "0 is 10,000, or 10 s of a stream that is faster than 1 kHz. With a URDF, 0 is 40 s.",
         low=0,
         high=MAX_WINDOW,
     )

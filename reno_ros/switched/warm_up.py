@@ -1,5 +1,7 @@
 """`python -m reno_ros.switched.warm_up` fills numba's cache, so that a first run starts at once."""
 
+from importlib.util import find_spec
+
 import numpy as np
 
 from reno_ros.signals.recording import Recording
@@ -19,3 +21,7 @@ def warm_up() -> None:
 
 if __name__ == "__main__":
     warm_up()
+    if find_spec("pinocchio"):
+        from reno_ros.switched.body_warm_up import compile_body
+
+        compile_body()

@@ -14,8 +14,9 @@ from reno_ros.signals.cleaning import clean, moving_steps
 from reno_ros.signals.pairs import Pairs
 from reno_ros.solver import checker
 from reno_ros.switched.certification.skill import skills_on_all
-from reno_ros.switched.model.certificate import NO_SHARE
+from reno_ros.switched.model.certificate import NO_SHARE, Skill
 from reno_ros.switched.model.prediction import recording_for
+from reno_ros.switched.model.summary import body_claim
 from reno_ros.switched.model.switched_model import SwitchedModel
 
 # A model has lost its skill if under this share of its lead over holding is left, by logarithms.
@@ -37,7 +38,8 @@ def verify_model(model: SwitchedModel, logs: Sequence[PathLike]) -> Verification
     """Check what the file alone shows, and then the modes against any logs."""
     stated = model.certificate
     found = Verification({"verdict": stated.verdict, "checked_against_logs": bool(logs)})
-    found.lines.append(f"The file is whole. It states {stated}.")
+    claim = f"{stated.verdict}: {body_claim(model, stated.left_out, stated.samples)}"
+    found.lines.append(f"The file is whole. It states {claim if model.body else stated}.")
     if stated.verdict == "yes" and stated.left_out > stated.allowed(stated.samples):
         found.failure = 'the "yes" leaves out more samples than its own budget allows'
     elif stated.verdict == "no":
@@ -46,7 +48,9 @@ def verify_model(model: SwitchedModel, logs: Sequence[PathLike]) -> Verification
         )
     elif stated.verdict == "unknown" and not logs:
         found.failure = 'the verdict is "unknown", so the file certifies nothing'
-    if logs:
+    if logs and model.body:
+        _check_body(model, logs, found)
+    elif logs:
         _check_logs(model, logs, found)
     else:
         found.lines.append("Not checked: that this is true of any data. Name the logs to check it.")
@@ -94,13 +98,45 @@ def _check_logs(model: SwitchedModel, logs: Sequence[PathLike], found: Verificat
     _check_skill(model, pairs, found)
 
 
+def _check_body(model: SwitchedModel, logs: Sequence[PathLike], found: Verification) -> None:
+    from reno_ros.body.touches import Skim
+    from reno_ros.switched.certification.body import body_skills, doubted, surface_problem
+
+    assert model.body is not None
+    steps = moving_steps([recording_for(model, log) for log in logs], keeps_rest=True)[0]
+    skim, stated = Skim.of(model.body, steps), model.certificate
+    counts = [doubted(skim)]
+    if not counts[0][1]:
+        raise RenoError(f"the logs have no step of about the model's dt, {model.dt:.6g} s")
+    outcomes = [f"{counts[0][0]} of {counts[0][1]} samples are in doubt"]
+    if problem := surface_problem(skim, model.body.surfaces):
+        x, y = np.insert(problem.x, problem.x.shape[1], 1, axis=1), problem.y
+        missed = checker.missed_samples(x, y, problem.matrices, np.ones(1)) if len(y) else y
+        counts.append((int(missed.sum()), len(y)))
+        outcomes.append(f"{counts[1][0]} of {len(y)} touching samples lie on no surface")
+    for (left_out, samples), outcome in zip(counts, outcomes, strict=True):
+        found.data |= {"samples": samples, "left_out": left_out, "allowed": stated.allowed(samples)}
+        found.lines.append(f"In the logs, {outcome}, and {stated.allowed(samples)} may.")
+        if left_out > stated.allowed(samples):
+            found.failure = found.failure or f"the model does not fit the logs: {outcome}"
+    if skim.carried is not None:
+        found.lines.append(
+            f"The feet carry {skim.carried:.3g} kg, and the URDF has {model.body.robot.mass:.3g}."
+        )
+    _compare_skill(model, body_skills(skim, steps, model.quality.horizon)[1], found)
+
+
 def _check_skill(model: SwitchedModel, pairs: Pairs, found: Verification) -> None:
     """A tolerance that covers the noise may cover a wrong model too, but rollouts show it."""
     if not model.quality.skills:
         found.lines.append("Not checked: its skill, which a file of version 1 does not state.")
         return
+    horizon = model.quality.horizon
+    _compare_skill(model, skills_on_all(pairs, horizon, model.dynamics, model.active_guard), found)
+
+
+def _compare_skill(model: SwitchedModel, measured: Sequence[Skill], found: Verification) -> None:
     found.data["skill"], quality = [], model.quality
-    measured = skills_on_all(pairs, quality.horizon, model.dynamics, model.active_guard)
     for stated, now in zip(quality.own_skills, measured, strict=False):
         judged = (stated.holding > 0) & (stated.errors > 0) & (now.holding > 0)
         if stated.horizon != now.horizon or not judged.any():

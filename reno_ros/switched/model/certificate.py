@@ -107,7 +107,7 @@ class Quality:
 
 @dataclass(frozen=True)
 class ContactEvidence:
-    """The contact states' `source`: "stream", "labels", "setting" or, in version 1, "unknown".
+    """The contact states' `source`: "stream", "labels", "setting", "urdf" or "unknown".
 
     `strength`, from 0 to 1, is how much the stream looks like those of robots that make contact.
     """

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from reno_ros.json_fields import array, indices, number
 from reno_ros.switched.model.detector import Detector, Observer, Sensing
-from reno_ros.switched.model.fields import array, indices, number
 from reno_ros.switched.model.forest import Forest
 from reno_ros.switched.model.mode_filter import ModeFilter
 from reno_ros.switched.model.motion import Coordinates

@@ -10,13 +10,14 @@ import numpy as np
 
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike, replacing
+from reno_ros.json_fields import array, count, number, texts
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.pairs import Sampling
 from reno_ros.signals.timing import Timing
+from reno_ros.switched.model.body_modes import body_fields, body_sampling
 from reno_ros.switched.model.certificate import Certificate, ContactEvidence, Quality, Skill
 from reno_ros.switched.model.detector import Detector
 from reno_ros.switched.model.detector_file import read_detector, read_mode_filter
-from reno_ros.switched.model.fields import array, count, number, texts
 from reno_ros.switched.model.mode_filter import ModeFilter
 from reno_ros.switched.model.parameters import ModelParameters
 from reno_ros.switched.regression import Standardiser
@@ -38,6 +39,32 @@ def write_model(model: ModelParameters, path: PathLike) -> None:
 
 def model_json(model: ModelParameters, indent: int | None = None) -> str:
     """Return the text of the model's file."""
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "revision": model.revision,
+        "state": model.predicted_names,
+        "input": model.input_names,
+        "rates": model.sampling.rates,
+        "delay": model.sampling.delay,
+        **asdict(model.sampling.timing),
+        "contact_names": {str(contact): name for contact, name in model.contact_names.items()},
+        **{
+            name: asdict(getattr(model, name))
+            for name in ("certificate", "quality", "evidence", "scale")
+        },
+    }
+    if model.body:
+        from reno_ros.body.file import body_content
+
+        content |= {"pose": model.pose, "body": body_content(model.body)}
+    else:
+        content |= _modes_content(model)
+    plain = json.loads(json.dumps(content, default=lambda value: value.tolist(), allow_nan=False))
+    return json.dumps({**plain, "sha256": _checksum(plain)}, indent=indent)
+
+
+def _modes_content(model: ModelParameters) -> dict[str, Any]:
     states, detector = model.core.shape[1], model.detector
     modes = [
         {
@@ -51,28 +78,13 @@ def model_json(model: ModelParameters, indent: int | None = None) -> str:
         }
         for mode, matrix in enumerate(model.core)
     ]
-    content = {
-        "format": FORMAT,
-        "version": VERSION,
-        "revision": model.revision,
-        "state": model.predicted_names,
-        "input": model.input_names,
-        "rates": model.sampling.rates,
-        "delay": model.sampling.delay,
-        **asdict(model.sampling.timing),
-        "contact_names": {str(contact): name for contact, name in model.contact_names.items()},
+    return {
         "modes": modes,
-        **{
-            name: asdict(getattr(model, name))
-            for name in ("certificate", "quality", "evidence", "scale")
-        },
         "standard_errors": model.standard_errors,
         "guard": model.guard,
         "detector": asdict(detector) if isinstance(detector, Detector) else None,
         "filter": asdict(detector) if isinstance(detector, ModeFilter) else None,
     }
-    plain = json.loads(json.dumps(content, default=lambda value: value.tolist(), allow_nan=False))
-    return json.dumps({**plain, "sha256": _checksum(plain)}, indent=indent)
 
 
 def read_json(path: PathLike) -> Any:
@@ -152,10 +164,41 @@ def _model(kind: type[M], content: dict[str, Any]) -> M:
     channels = Channels(names[:measured], inputs)
     dt, longest = (number(content, key, 1e-30) for key in ("dt", "longest_step"))
     timing = Timing(dt, longest, bool(content["follows_stamps"]))
-    modes = content["modes"]
+    sampling = Sampling(timing, tuple(rates.tolist()), number(content, "delay", 0, MAX_DELAY_STEPS))
+    if "body" in content:
+        from reno_ros.body.file import read_body
+
+        body = read_body(content["body"], channels, timing)
+        if sampling.rates != body_sampling(body).rates:
+            raise ValueError("rates must be those of the joints that report no velocity")
+        own = body_fields(body, array(content, "pose", (states,), -1e9, 1e9))
+    else:
+        own = _modes_fields(content, states, measured, len(inputs))
+    return kind(
+        channels=channels,
+        sampling=sampling,
+        scale=Standardiser(
+            array(content["scale"], "mean", (columns - 1,)),
+            array(content["scale"], "spread", (columns - 1,), 0),
+        ),
+        certificate=_certificate(content["certificate"], states),
+        quality=_quality(content["quality"], states),
+        evidence=ContactEvidence(
+            str(content["evidence"]["source"]), number(content["evidence"], "strength", 0, 1)
+        ),
+        contact_names={int(key): str(name) for key, name in content["contact_names"].items()},
+        revision=count(content, "revision"),
+        **own,
+    )
+
+
+def _modes_fields(
+    content: dict[str, Any], states: int, measured: int, inputs: int
+) -> dict[str, Any]:
+    modes, columns = content["modes"], states + inputs + 1
     if not 1 <= len(modes) <= MAX_MODES:
         raise ValueError(f"it must have 1 to {MAX_MODES} modes")
-    shapes = {"A": (states, states), "B": (states, len(inputs)), "c": (states,)}
+    shapes = {"A": (states, states), "B": (states, inputs), "c": (states,)}
     matrices = [np.column_stack([array(m, *item) for item in shapes.items()]) for m in modes]
     contacts, classes, samples, active = (
         np.array([count(mode, key) for mode in modes])
@@ -165,34 +208,21 @@ def _model(kind: type[M], content: dict[str, Any]) -> M:
     if content["filter"] is not None:
         detector = read_mode_filter(content["filter"], len(modes), states, columns)
     elif content["detector"] is not None:
-        detector = read_detector(content["detector"], measured, len(inputs), MAX_DELAY_STEPS)
+        detector = read_detector(content["detector"], measured, inputs, MAX_DELAY_STEPS)
     if set(classes[active > 0]) != set(
         range(detector.classes if isinstance(detector, Detector) else 1)
     ):
         raise ValueError("each class of the detector must have an active mode")
-    return kind(
-        channels,
-        Sampling(timing, tuple(rates.tolist()), number(content, "delay", 0, MAX_DELAY_STEPS)),
-        np.array(matrices),
-        array(content, "standard_errors", (len(modes), states, columns)),
-        contacts,
-        classes,
-        samples,
-        active > 0,
-        detector,
-        array(content, "guard", (len(modes), len(modes), columns)),
-        Standardiser(
-            array(content["scale"], "mean", (columns - 1,)),
-            array(content["scale"], "spread", (columns - 1,), 0),
-        ),
-        _certificate(content["certificate"], states),
-        _quality(content["quality"], states),
-        ContactEvidence(
-            str(content["evidence"]["source"]), number(content["evidence"], "strength", 0, 1)
-        ),
-        {int(contact): str(name) for contact, name in content["contact_names"].items()},
-        count(content, "revision"),
-    )
+    return {
+        "core": np.array(matrices),
+        "standard_errors": array(content, "standard_errors", (len(modes), states, columns)),
+        "contacts": contacts,
+        "classes": classes,
+        "samples": samples,
+        "active": active > 0,
+        "detector": detector,
+        "guard": array(content, "guard", (len(modes), len(modes), columns)),
+    }
 
 
 def _certificate(content: dict[str, Any], states: int) -> Certificate:

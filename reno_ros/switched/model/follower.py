@@ -20,6 +20,8 @@ _MISSED_SHARE = 0.5
 class Follower:
     """Takes one batch of steps after another, and uses no step to judge an earlier one."""
 
+    MEMORY_SECONDS = 0.4
+
     def __init__(self, model: ModelParameters) -> None:
         self.model, detector = model, model.detector
         self._pairing = Pairing(model.sampling, len(model.input_names))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from reno_ros.switched.model.detector import Detector
 from reno_ros.switched.model.mode_filter import ModeFilter
 from reno_ros.switched.regression import Standardiser
 
+if TYPE_CHECKING:
+    from reno_ros.body.calibrated import CalibratedBody
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelParameters:
@@ -25,6 +29,9 @@ class ModelParameters:
     for that state, and `samples` the steps that it was fitted to. `active` is false for a mode that
     a refit retired: it keeps its number, and is never chosen. One contact state has no `detector`.
     `scale` has the mean and spread of the steps' [x, u].
+
+    With a URDF, the `body` detects and predicts, and `core` is its linearisation at the state
+    `pose`.
     """
 
     channels: Channels
@@ -43,6 +50,8 @@ class ModelParameters:
     evidence: ContactEvidence
     contact_names: Mapping[int, str] = field(default_factory=dict)
     revision: int = 1
+    body: "CalibratedBody | None" = None
+    pose: Floats | None = None
 
     @property
     def predicted_names(self) -> tuple[str, ...]:
@@ -117,6 +126,9 @@ class ModelParameters:
             f"its tolerance has widened {stated.widening:.3g} times": stated.widening
             > MOST_WIDENING,
         }
+        if self.body:
+            faults["its state lacks the motion of its floating base"] = self.body.robot.is_floating
+            faults[self.body.fault] = bool(self.body.fault)
         return [reason for reason, holds in faults.items() if holds]
 
     @property

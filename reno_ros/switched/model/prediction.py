@@ -2,6 +2,7 @@
 
 import numbers
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +15,13 @@ from reno_ros.signals.recording import Recording
 from reno_ros.signals.rotations import wrapped_like
 from reno_ros.signals.steps import RowKind, Steps
 from reno_ros.signals.timing import GAP_STEPS
+from reno_ros.switched.model.body_modes import body_ends
 from reno_ros.switched.model.parameters import ModelParameters
 from reno_ros.switched.model.rollout import UNKNOWN_MODE, roll
 from reno_ros.switched.model.tracker import ModeStatus, Tracker
+
+if TYPE_CHECKING:
+    from reno_ros.body.readings import TipReadings
 
 MAX_HORIZON = 100_000
 # A prediction has diverged if it is this many standard deviations worse than holding would be.
@@ -28,6 +33,7 @@ class Prediction:
     """One entry a row of the log. With too little history, modes are −1 and states are NaN.
 
     `states` has the model's `predicted_names`, and `probability` is that of each contact state.
+    With a URDF, `tips` has each row's contacts and forces.
     """
 
     times: Floats
@@ -36,6 +42,7 @@ class Prediction:
     valid: Bools
     states: Floats
     probability: Floats
+    tips: "TipReadings | None" = None
 
 
 def recording_for(model: ModelParameters, log: Recording | PathLike, labels: str = "") -> Recording:
@@ -44,6 +51,8 @@ def recording_for(model: ModelParameters, log: Recording | PathLike, labels: str
     recording = (
         log if isinstance(log, Recording) else read_log(log, channels.state, channels.input, labels)
     )
+    if model.body and set(channels.all) <= set(recording.channels.all):
+        recording = recording.select(channels)
     # A file's names may differ in spelling only, but an array's names are all that shows its order.
     found, wanted = recording.channels, channels
     if found != wanted and (log is recording or len(found.all) != len(wanted.all)):
@@ -62,17 +71,23 @@ def predict(model: ModelParameters, log: Recording | PathLike, horizon: int) -> 
     tracker = Tracker(model.channels, model)
     with all_cores(len(recording)):
         answers, kinds, steps = tracker.push(recording.times, recording.states, recording.applied)
-        states, is_sound = _states(model, kinds, steps, answers.modes, horizon)
+        states, is_sound = _states(model, kinds, steps, answers.modes, horizon, tracker.readings)
     measured = states[:, : recording.states.shape[1]]
     measured[:] = wrapped_like(measured, recording.states, model.channels.state)
     valid = (answers.statuses == ModeStatus.OK) & is_sound
+    tips = tracker.readings and tracker.readings.by_row(kinds <= RowKind.REST, answers.modes >= 0)
     return Prediction(
-        recording.times, answers.modes, answers.contacts, valid, states, answers.probabilities
+        recording.times, answers.modes, answers.contacts, valid, states, answers.probabilities, tips
     )
 
 
 def _states(
-    model: ModelParameters, kinds: Ints, steps: Steps, modes: Ints, horizon: int
+    model: ModelParameters,
+    kinds: Ints,
+    steps: Steps,
+    modes: Ints,
+    horizon: int,
+    readings: "TipReadings | None",
 ) -> tuple[Floats, Bools]:
     """Return each row's prediction, and whether that has not diverged."""
     pairs = model.sampling.pairs(steps)[0]
@@ -95,7 +110,12 @@ def _states(
     def fill(part: slice) -> None:
         origins, lasts = states[firsts[part]], spans[part, 1] - 1
         arguments = origins, last_modes[part], inputs, lengths, spans[part]
-        predicted[rows[part]] = ends = roll(model.dynamics, model.active_guard, *arguments)[0][:, 0]
+        if model.body and readings:
+            offsets = readings.offsets[np.maximum(firsts[part] - 1, 0)]
+            ends = body_ends(model.body, offsets, *arguments)
+        else:
+            ends = roll(model.dynamics, model.active_guard, *arguments)[0][:, 0]
+        predicted[rows[part]] = ends
         truth = states[lasts] + pairs.changes[lasts] * pairs.lengths[lasts, None]
         is_sound[rows[part]] = (np.abs(ends - truth) <= slack + np.abs(truth - origins)).all(axis=1)
 

@@ -15,6 +15,12 @@ _WHAT_HELPS = (
 
 def headline(model: ModelParameters) -> str:
     """Count the modes, of which those with the same matrices are one, and the contact states."""
+    if body := model.body:
+        robot, surfaces = body.robot, sum(each.active for each in body.surfaces)
+        return (
+            f"{len(robot.joints)} joints, the tip(s) {', '.join(robot.tips)}, "
+            f"{surfaces} surface(s), dt = {model.dt:.6g} s"
+        )
     return (
         f"{len(model.distinct_modes)} mode(s) in {len(model.contact_states)} contact state(s), "
         f"dt = {model.dt:.6g} s"
@@ -24,6 +30,8 @@ def headline(model: ModelParameters) -> str:
 def contact_doubt(model: ModelParameters) -> str:
     """Say that no contact was found, or only weakly, and what would help. Else return nothing."""
     evidence = model.evidence
+    if model.body:
+        return model.body.fault and f"No answer is valid: {model.body.fault}."
     if len(model.contact_states) == 1:
         is_asked = evidence.source == "setting"
         return (
@@ -83,7 +91,7 @@ def delay_line(model: ModelParameters) -> str:
 def findings(model: ModelParameters) -> dict[str, str]:
     """Return the summary's sentences by topic. One that does not apply is empty."""
     control = "; ".join(model.unfit_reasons)
-    return {
+    found = {
         "headline": headline(model),
         "contact": contact_doubt(model),
         "delay": delay_line(model),
@@ -94,3 +102,20 @@ def findings(model: ModelParameters) -> dict[str, str]:
         "control": f"Not fit for control: {control}." if control else "Fit for control.",
         "unexcited": "\n".join(f"Never excited: {each}" for each in model.quality.unexcited),
     }
+    if model.body:
+        from reno_ros.body.summary import body_findings
+
+        stated = model.certificate
+        found = {"headline": ""} | body_findings(model.body) | found
+        found["certificate"] = (
+            f"Certificate {stated.verdict}: {body_claim(model, stated.left_out, stated.samples)}."
+        )
+        found["tolerance"] = ""
+    return found
+
+
+def body_claim(model: ModelParameters, left_out: int, samples: int) -> str:
+    """Say what the certificate of a model with a body counts."""
+    has_surfaces = model.body and any(each.active for each in model.body.surfaces)
+    counted = "touching samples lie on no surface" if has_surfaces else "samples are in doubt"
+    return f"{left_out} of {samples} {counted}, and {model.certificate.allowed(samples)} may"

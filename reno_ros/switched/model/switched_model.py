@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,11 +13,15 @@ from reno_ros.files import PathLike
 from reno_ros.signals.recording import Recording
 from reno_ros.switched.model import file, summary
 from reno_ros.switched.model.affine import AffineMode
+from reno_ros.switched.model.body_modes import matrices_along, mode_matrices, roll_body
 from reno_ros.switched.model.misfits import misfits
 from reno_ros.switched.model.mode_filter import ModeFilter
 from reno_ros.switched.model.parameters import ModelParameters
 from reno_ros.switched.model.prediction import Prediction, predict
 from reno_ros.switched.model.rollout import UNKNOWN_MODE, roll
+
+if TYPE_CHECKING:
+    from reno_ros.body.surface import Surface
 
 MAX_NAME_LENGTH = 100
 
@@ -58,9 +62,7 @@ class SwitchedModel(ModelParameters):
     @cached_property
     def matrices(self) -> Floats:
         """Each mode's [A B c] on `state_names` and `input_names`, as (modes, states, columns)."""
-        onward, states = self.delay_line.matrices()[0], self.core.shape[1]
-        stages = np.pad(onward, [(0, 0), (states, 1)])
-        return np.hstack([self._with_stages(self.core), np.tile(stages, (len(self.core), 1, 1))])
+        return self._staged(self.core)
 
     @cached_property
     def modes(self) -> tuple[AffineMode, ...]:
@@ -77,6 +79,24 @@ class SwitchedModel(ModelParameters):
     def contact_doubt(self) -> str:
         """Says so if no contact was found, or only weakly, and what would help."""
         return summary.contact_doubt(self)
+
+    @property
+    def tips(self) -> tuple[str, ...]:
+        """With a URDF, the links whose contacts it gives. Tip i is bit i of a contact state."""
+        return self.body.robot.tips if self.body else ()
+
+    @property
+    def surfaces(self) -> "tuple[Surface, ...]":
+        """With a URDF, the surfaces that were found and are still there."""
+        return tuple(each for each in self.body.surfaces if each.active) if self.body else ()
+
+    def at(self, state: ArrayLike) -> "SwitchedModel":
+        """Return the model whose `modes` hold at this state. With no URDF they hold everywhere."""
+        widths = len(self.state_names), len(self.predicted_names)
+        pose = _finite("state", state, 1, widths)[..., : widths[1]]
+        if pose.ndim > 1:
+            raise RenoError(f"state must be one state, not the shape {pose.shape}")
+        return replace(self, core=mode_matrices(self.body, pose), pose=pose) if self.body else self
 
     def named(self, contact: int, name: str) -> "SwitchedModel":
         """Return the model with this name given to a contact state, and taken from any other."""
@@ -96,6 +116,7 @@ class SwitchedModel(ModelParameters):
         `state`, or −1 if it is not known. Leading axes broadcast, and are the batch.
         A `state` may end with `predicted_names`. The inputs that are on their way are then taken to
         equal the first, and the states that are returned end there too.
+        With a URDF, the calibrated body is simulated, and a tip's place chooses its surface.
         """
         widths = len(self.state_names), len(self.predicted_names)
         start, applied = (
@@ -114,13 +135,17 @@ class SwitchedModel(ModelParameters):
         rows = np.broadcast_to(applied, (*batch, steps, width)).reshape(count * steps, width)
         spans = steps * (np.arange(count)[:, None] + np.arange(2))
         lasts = np.broadcast_to(last, batch).ravel().astype(np.int64)
-        dynamics, guard = self.dynamics, self.active_guard
-        if states == widths[1]:
-            rows = self.delay_line(rows, np.arange(len(rows)) % max(steps, 1) == 0)
+        if self.body:
+            paths, modes = roll_body(self, origins, rows.reshape(count, steps, width), lasts)
         else:
-            dynamics = self.matrices - np.eye(*self.matrices.shape[1:])
-            guard = self._with_stages(guard)
-        paths, modes = roll(dynamics, guard, origins, lasts, rows, np.ones(len(rows)), spans, steps)
+            dynamics, guard = self.dynamics, self.active_guard
+            if states == widths[1]:
+                rows = self.delay_line(rows, np.arange(len(rows)) % max(steps, 1) == 0)
+            else:
+                dynamics = self.matrices - np.eye(*self.matrices.shape[1:])
+                guard = self._with_stages(guard)
+            ones = np.ones(len(rows))
+            paths, modes = roll(dynamics, guard, origins, lasts, rows, ones, spans, steps)
         paths = np.concatenate([origins[:, None], paths], axis=1)
         return Rollout(paths.reshape(*batch, steps + 1, states), modes.reshape(*batch, steps))
 
@@ -133,7 +158,9 @@ class SwitchedModel(ModelParameters):
         """
         rollout = self.rollout(state, inputs, last_mode)
         states = rollout.states.shape[-1]
-        along = (self.core if states == self.core.shape[1] else self.matrices)[rollout.modes]
+        along = matrices_along(self, *rollout, inputs) if self.body else self.core[rollout.modes]
+        if states > self.core.shape[1]:
+            along = self._staged(along)
         return Linearisation(along[..., :states], along[..., states:-1], along[..., -1], rollout)
 
     def predict(self, log: Recording | PathLike, horizon: int = 1) -> Prediction:
@@ -175,6 +202,8 @@ class SwitchedModel(ModelParameters):
         return f"Mode {numbers}, contact state {' and '.join(contacts)}, {steps} steps"
 
     def __str__(self) -> str:
+        if self.body:
+            return self.summary()
         inputs = [f"delayed({name})" if self.delay else name for name in self.input_names]
         names = self.predicted_names, tuple(inputs)
         blocks = [
@@ -185,6 +214,12 @@ class SwitchedModel(ModelParameters):
 
     def __repr__(self) -> str:
         return f"<SwitchedModel: {summary.headline(self)}>"
+
+    def _staged(self, core: Floats) -> Floats:
+        """Add the delay line's rows and columns to matrices (..., states, columns)."""
+        stages = np.pad(self.delay_line.matrices()[0], [(0, 0), (self.core.shape[1], 1)])
+        tiled = np.broadcast_to(stages, (*core.shape[:-2], *stages.shape))
+        return np.concatenate([self._with_stages(core), tiled], axis=-2)
 
     def _with_stages(self, weights: Floats) -> Floats:
         """Turn weights on [x, the input that acts, 1] into weights on [x, stages, u, 1]."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -10,12 +10,15 @@ from numba import njit
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.steps import RowKind, Stepper, Steps
+from reno_ros.switched.model.body_follower import BodyFollower
 from reno_ros.switched.model.follower import Follower
 from reno_ros.switched.model.parameters import ModelParameters
 
+if TYPE_CHECKING:
+    from reno_ros.body.readings import TipReadings
+
 NO_MODE = -1
-# A new model first goes over this much of the past, in seconds and at most in steps.
-_REPLAYED_SECONDS = 0.4
+# A new model first goes over at most this many steps of the past.
 _MOST_REPLAYED = 1000
 
 
@@ -40,31 +43,39 @@ class Detections(NamedTuple):
 
 
 class Tracker:
-    """Runs a model over rows that come in any number of batches."""
+    """Runs a model over rows that come in any number of batches.
 
-    def __init__(self, channels: Channels, model: ModelParameters | None = None) -> None:
-        self._stepper = Stepper(channels)
+    Where the models have a body, `readings` has the last batch's steps.
+    """
+
+    def __init__(
+        self, channels: Channels, model: ModelParameters | None = None, has_body: bool = False
+    ) -> None:
+        self._stepper = Stepper(channels, has_body or bool(model and model.body))
+        self.readings: TipReadings | None = None
         self._recent = deque[Steps](maxlen=_MOST_REPLAYED)
         self._last = np.array([NO_MODE, NO_MODE, ModeStatus.NO_HISTORY, 0.0])
-        self._follower: Follower | None = None
+        self._follower: Follower | BodyFollower | None = None
         self.use(model)
 
     def use(self, model: ModelParameters | None, is_successor: bool = False) -> None:
         """Change the model. A successor has the last one's numbers, so the last answer stands."""
-        self._follower = Follower(model) if model else None
+        self._follower = (BodyFollower if model.body else Follower)(model) if model else None
         if self._follower and self._recent:
             # Its running means and its delay line need the recent past.
-            recent = Steps.join(self._recent)
-            self._follower(
-                recent[
-                    -min(_MOST_REPLAYED, int(_REPLAYED_SECONDS / self._follower.model.dt) + 20) :
-                ]
-            )
+            seconds = self._follower.MEMORY_SECONDS
+            count = min(_MOST_REPLAYED, int(seconds / self._follower.model.dt) + 20)
+            self._follower(Steps.join(list(self._recent)[-count:])[-count:])
         mode = int(self._last[0])
         if model and is_successor and 0 <= mode < len(model.active) and model.active[mode]:
             self._last[1] = model.contacts[mode]
         else:
             self._last[:] = NO_MODE, NO_MODE, ModeStatus.NO_HISTORY, 0.0
+
+    @property
+    def last_step(self) -> Steps | None:
+        """The newest step, if there has been one."""
+        return self._recent[-1][-1:] if self._recent else None
 
     def push(
         self, times: Floats, states: Floats, applied: Floats
@@ -80,6 +91,8 @@ class Tracker:
         found = _answer_rows(
             kinds, *self._follower(steps), self._follower.model.contacts, self._last
         )
+        if isinstance(self._follower, BodyFollower):
+            self.readings = self._follower.readings
         return Detections(*found), kinds, steps
 
 

@@ -4,22 +4,27 @@ import time as clock
 from collections import Counter, deque
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from reno_ros.errors import RenoError
+from reno_ros.files import PathLike
 from reno_ros.settings import from_keywords
-from reno_ros.signals.channels import Channels, Patterns, split_patterns
+from reno_ros.signals.channels import Channels, Patterns, select, split_patterns
 from reno_ros.signals.labels import held_labels, whole_labels
 from reno_ros.signals.steps import RowKind, Steps
 from reno_ros.switched.certification.statement import revised
 from reno_ros.switched.model.compilation import compile_tracker
 from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.model.tracker import ModeStatus, Tracker
-from reno_ros.switched.online.worker import Reply, Worker
+from reno_ros.switched.online.worker import Reply, Worker, new_learner
 from reno_ros.switched.settings import OnlineSettings
+
+if TYPE_CHECKING:
+    from reno_ros.body.layout import Layout
+    from reno_ros.body.readings import TipReadings
 
 # The learner gets steps in batches of this many seconds of the stream, or this many steps.
 BATCH_SECONDS = 0.2
@@ -51,6 +56,10 @@ class OnlineIdentifier:
     and `window`. Without `background`, refits run inside `update`: that is repeatable, and right
     for replaying a log faster than real time, but not for a control loop. It may also be a
     `Worker` that was started ahead of time.
+
+    With `urdf`, or a model that has one, the channels of its joints and of any IMU are used, and
+    `tips` has each sample's contacts and forces. There are then the settings `tips`, `effort` and
+    `base`.
     """
 
     def __init__(
@@ -59,17 +68,47 @@ class OnlineIdentifier:
         input: Patterns = (),
         model: SwitchedModel | None = None,
         background: bool | Worker = True,
+        urdf: PathLike = "",
         **settings: Any,
     ) -> None:
         self.channels = Channels(split_patterns(state), split_patterns(input))
         self.settings = from_keywords(OnlineSettings, settings)
-        self.settings.check_against(self.channels)
+        self.layout: Layout | None = model.body.layout if model and model.body else None
+        self.tips: TipReadings | None = None
+        if urdf:
+            from reno_ros.body.description import Description
+            from reno_ros.body.layout import find_layout
+
+            chosen = (
+                self.settings.tips,
+                self.settings.base,
+                self.channels.state,
+                self.channels.input,
+            )
+            self.layout = find_layout(Description(urdf), self.channels.all, *chosen)
+        self._used = self.layout.channels if self.layout else self.channels
+        if self.layout:
+            from reno_ros.switched.body_warm_up import compile_body
+
+            self.settings.check_with_urdf(len(self.layout.robot.tips), False)
+            compile_body()
+        else:
+            self.settings.check_against(self.channels)
+        self._columns = [
+            slice(None)
+            if used == given
+            else np.array([given.index(name) for name in select(used, given)], int)
+            for used, given in (
+                (self._used.state, self.channels.state),
+                (self._used.input, self.channels.input),
+            )
+        ]
         self.revision = 0
         self.fault = ""
         self.counts = Counter[str]()
         self._is_frozen = False
         self._model: SwitchedModel | None = None
-        self._tracker = Tracker(self.channels)
+        self._tracker = Tracker(self._used, has_body=bool(self.layout))
         self._pending: deque[Steps] = deque()
         self._labels: deque[tuple[float, int]] = deque(maxlen=self.settings.window_steps())
         self._batch_start = 0.0
@@ -89,6 +128,15 @@ class OnlineIdentifier:
         return self._model
 
     @property
+    def present_model(self) -> SwitchedModel | None:
+        """`model`, with a URDF linearised at the newest state."""
+        model, step = self._model, self._tracker.last_step
+        if model is None or model.body is None or step is None:
+            return model
+        pairs = model.sampling.pairs(step)[0]
+        return model.at(pairs.ends[-1, : pairs.states])
+
+    @property
     def frozen(self) -> bool:
         """While true, samples are answered but the model does not change."""
         return self._is_frozen
@@ -103,8 +151,8 @@ class OnlineIdentifier:
         states, inputs = len(self.channels.state), len(self.channels.input)
         row = (
             _row("time", time, 1)[0],
-            _row("state", state, states),
-            _row("applied", applied, inputs),
+            _row("state", state, states)[:, self._columns[0]],
+            _row("applied", applied, inputs)[:, self._columns[1]],
         )
         answers, kinds, steps = self._tracker.push(*row)
         mode, contact, status, probability = (column.item() for column in answers)
@@ -114,7 +162,10 @@ class OnlineIdentifier:
         kind = kinds.item()  # A numpy integer is slow to compare with an enum.
         if kind == RowKind.ZEROED:
             self.counts["rows of zeros"] += 1
-        if kind == RowKind.STEP and not self._is_frozen:
+        if self.layout and (len(steps) or mode < 0):
+            self.tips = self._tracker.readings if mode >= 0 else None
+        # A robot at rest shows no dynamics, but its efforts show its weight and any touch.
+        if (kind == RowKind.STEP or (self.layout and len(steps))) and not self._is_frozen:
             if not self._pending:
                 self._batch_start = time
             self._pending.append(steps)
@@ -131,6 +182,8 @@ class OnlineIdentifier:
         A label holds until the next is overdue. A negative one says that the state is not known.
         """
         self.settings.check_labels(True)
+        if self.layout:
+            self.settings.check_with_urdf(0, True)
         moment, state = (
             _row("time", time, 1).item(),
             whole_labels(_row("label", label, 1)[0]).item(),
@@ -200,20 +253,26 @@ class OnlineIdentifier:
         return steps
 
     def _check_channels(self, model: SwitchedModel | None) -> None:
-        if model and model.channels != self.channels:
+        if model and model.channels != self._used:
             raise RenoError(
                 f"the model is of the channels {', '.join(model.channels.all)}, "
-                f"not {', '.join(self.channels.all)}"
+                f"not {', '.join(self._used.all)}"
             )
+        tips = self.layout.robot.tips if self.layout else ()
+        if model and model.tips != tips:
+            raise RenoError(f"the model has the tips {list(model.tips)}, not {list(tips)}")
 
     def _restart_learner(self) -> None:
         self._is_reply_wanted = False
-        if self._worker:
-            self._worker.restart(self.channels, self.settings, self.model)
-        else:
-            from reno_ros.switched.online.learner import Learner
+        layout = None
+        if self.layout:
+            from reno_ros.body.file import layout_content
 
-            self._learner = Learner(self.channels, self.settings, self.model)
+            layout = layout_content(self.layout)
+        if self._worker:
+            self._worker.restart(self._used, self.settings, self.model, layout)
+        else:
+            self._learner = new_learner(self._used, self.settings, self.model, layout)
 
     def _collect(self, reply: "Future[Reply]") -> bool:
         """Deal with the reply if it is there, and return whether the worker is free."""

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -23,6 +23,10 @@ from reno_ros.signals.steps import Steps
 from reno_ros.switched.model.file import model_json
 from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.settings import OnlineSettings
+
+if TYPE_CHECKING:
+    from reno_ros.switched.online.body_learner import BodyLearner
+    from reno_ros.switched.online.learner import Learner
 
 # Behind the controller, but not so far that a busy robot never gets a model.
 _NICENESS = 3
@@ -56,13 +60,18 @@ class Worker:
         self.ready = self._courier.submit(self._connection.recv_bytes)
 
     def restart(
-        self, channels: Channels, settings: OnlineSettings, model: SwitchedModel | None
+        self,
+        channels: Channels,
+        settings: OnlineSettings,
+        model: SwitchedModel | None,
+        layout: dict[str, Any] | None,
     ) -> None:
-        """Make the next request start a new learner, from this model or from nothing."""
+        """Make the next request start a new learner, as `new_learner` makes it."""
         self._start = {
             **asdict(channels),
             "settings": asdict(settings),
             "model": model and model_json(model),
+            "layout": layout,
         }
 
     def learn(self, steps: Steps, named: Collection[int]) -> "Future[Reply]":
@@ -88,8 +97,24 @@ class Worker:
         )
 
 
-def _serve(connection: Connection) -> None:
+def new_learner(
+    channels: Channels,
+    settings: OnlineSettings,
+    model: SwitchedModel | None,
+    layout: dict[str, Any] | None,
+) -> "Learner | BodyLearner":
+    """Return a learner that goes on from a model, or from nothing. `layout` is as in a file."""
+    if layout:
+        from reno_ros.body.file import read_layout
+        from reno_ros.switched.online.body_learner import BodyLearner
+
+        return BodyLearner(read_layout(layout, channels), settings, model)
     from reno_ros.switched.online.learner import Learner
+
+    return Learner(channels, settings, model)
+
+
+def _serve(connection: Connection) -> None:
     from reno_ros.switched.warm_up import warm_up
 
     warm_up()
@@ -99,7 +124,9 @@ def _serve(connection: Connection) -> None:
         if start := request["start"]:
             channels = Channels(tuple(start["state"]), tuple(start["input"]))
             stored = start["model"] and SwitchedModel.from_json(start["model"])
-            learner = Learner(channels, OnlineSettings(**start["settings"]), stored)
+            learner = new_learner(
+                channels, OnlineSettings(**start["settings"]), stored, start["layout"]
+            )
         steps = Steps.empty(len(channels.state), len(channels.input))
         steps = Steps(np.frombuffer(table).reshape(-1, steps.table.shape[1]), steps.states)
         model, fault = None, ""

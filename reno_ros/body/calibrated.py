@@ -1,0 +1,72 @@
+"""Everything that has been learned of a robot's body."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reno_ros.arrays import Ints
+from reno_ros.body.calibration import Calibration
+from reno_ros.body.conditioning import Sensing
+from reno_ros.body.dynamics import BodyDynamics
+from reno_ros.body.layout import Layout
+from reno_ros.body.regressors import LimbRegressors
+from reno_ros.body.robot import Robot
+from reno_ros.body.stance import Stance
+from reno_ros.body.surface import Surface
+
+# A mass that is this many deviations from the URDF's shows another robot, or a touch taken for one.
+_IMPLAUSIBLE = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class CalibratedBody:
+    """`effort` is the kind that the stream has. With "none", `stance` replaces the `calibrations`.
+
+    A contact state has a bit for each tip that touches, the first tip's lowest. Each is also the
+    number of a mode, in which those tips are held in place. Then each surface has a mode.
+    """
+
+    layout: Layout
+    sensing: Sensing
+    effort: str
+    calibrations: tuple[Calibration, ...]
+    stance: Stance | None = None
+    surfaces: tuple[Surface, ...] = ()
+
+    @property
+    def robot(self) -> Robot:
+        """The joints and the limbs."""
+        return self.layout.robot
+
+    @cached_property
+    def regressors(self) -> list[LimbRegressors]:
+        """Each limb's."""
+        return [LimbRegressors(self.robot, number) for number in range(len(self.robot.limbs))]
+
+    @cached_property
+    def dynamics(self) -> BodyDynamics:
+        """What predicts the joints."""
+        return BodyDynamics(self)
+
+    @property
+    def first_surface(self) -> int:
+        """The mode of `surfaces[0]`."""
+        return 1 << len(self.robot.tips)
+
+    @cached_property
+    def contacts(self) -> Ints:
+        """Each mode's contact state."""
+        bits = [1 << self.robot.tips.index(surface.tip) for surface in self.surfaces]
+        return np.array([*range(self.first_surface), *bits])
+
+    @cached_property
+    def fault(self) -> str:
+        """Why no answer of this calibration can be trusted, or nothing."""
+        for own, found in zip(self.regressors, self.calibrations, strict=False):
+            if np.abs(found.deviations[: own.tool.stop]).max() > _IMPLAUSIBLE:
+                return (
+                    f"the efforts up to {own.limb.tip} fit no masses near the URDF's: "
+                    "check the URDF, how the robot is mounted, and that it is free at times"
+                )
+        return ""

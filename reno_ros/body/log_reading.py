@@ -1,0 +1,38 @@
+"""Reads the channels of a URDF's joints from logs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reno_ros.body.description import Description
+from reno_ros.body.layout import Layout, find_layout
+from reno_ros.body.settings import BodySettings
+from reno_ros.files import PathLike
+from reno_ros.logs.reading import Log, open_log, read_open_log
+from reno_ros.signals.channels import Patterns, select
+from reno_ros.signals.recording import Recording
+
+
+def read_body_logs(
+    logs: Sequence[Log], urdf: PathLike, state: Patterns, input: Patterns, settings: BodySettings
+) -> tuple[Layout, list[Recording]]:
+    """The first log decides the channels."""
+    first = logs[0]
+    if isinstance(first, Recording):
+        filled = [np.isfinite(column).any() for column in (*first.states.T, *first.inputs.T)]
+        names = [name for name, has in zip(first.channels.all, filled, strict=True) if has]
+        state = state or [name for name in first.channels.state if name in names]
+        input = input or [name for name in first.channels.input if name in names]
+    else:
+        opened = open_log(first)
+        names = opened.filled_names()
+    layout = find_layout(Description(urdf), names, settings.tips, settings.base, state, input)
+    channels, recordings = layout.channels, []
+    for log in logs:
+        if isinstance(log, Recording):
+            select(channels.all, log.channels.all)
+            recordings.append(log.select(channels))
+        else:
+            own = opened if log is first else open_log(log)
+            recordings.append(read_open_log(own, log, channels.state, channels.input))
+    return layout, recordings

@@ -1,0 +1,105 @@
+"""The bounded set of rows that a calibration is fitted to."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.body.conditioning import Motion
+from reno_ros.body.regressors import LimbRegressors, LimbRows
+from reno_ros.body.rigid_body import BASE
+from reno_ros.body.robot import Robot
+from reno_ros.parallel import chunks
+from reno_ros.signals.blocks import spread_blocks
+
+# The rows of a calibration are this many seconds apart, in blocks of so many.
+_SPACING, _BLOCK = 0.024, 40
+LEAST_ROWS, TRIAL_ROWS, MOST_ROWS = 30, 400, 1600
+_HELD_SECONDS, _HELD_EVERY = 0.3, 8
+# The seconds by which an effort may lead or lag the motion, and the most lags that are tried.
+_EARLIEST, _LATEST, _MOST_LAGS = -0.016, 0.04, 29
+
+
+def is_held_out(rows: Ints, dt: float) -> Bools:
+    """Mark the rows that no fit sees, so that the model can be judged on them."""
+    return (rows * dt // _HELD_SECONDS) % _HELD_EVERY == _HELD_EVERY - 1
+
+
+def limb_rows(robot: Robot, regressors: Sequence[LimbRegressors], motion: Motion) -> list[LimbRows]:
+    """Evaluate every limb on some rows of motion."""
+    parts = []
+    for rows in chunks(len(motion.times), 200):
+        part = motion.take(rows)
+        terms = robot.body.terms(part.positions, part.velocities, part.accelerations)
+        parts.append([each(part, terms) for each in regressors])
+    by_limb = zip(*parts, strict=True)
+    return [LimbRows(*map(np.concatenate, zip(*own, strict=True))) for own in by_limb]
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Some `rows` of a run's motion, with each limb's terms, and the efforts at each of `lags`."""
+
+    rows: Ints
+    spacing: float
+    limbs: list[LimbRows]
+    gravity: Floats
+    speeds: Floats
+    lags: Floats
+    efforts: Floats
+
+    @classmethod
+    def of(
+        cls,
+        robot: Robot,
+        regressors: Sequence[LimbRegressors],
+        motion: Motion,
+        dt: float,
+        most: int,
+    ) -> "Survey":
+        """Choose at most so many rows, all well inside a settled run."""
+        stride, gap = (
+            max(round(_SPACING / dt), 1),
+            math.ceil((_LATEST - _EARLIEST) / dt / _MOST_LAGS),
+        )
+        lags = gap * np.arange(math.floor(_EARLIEST / dt / gap), math.ceil(_LATEST / dt / gap) + 1)
+        rows = np.arange(lags[-1], len(motion.age) + lags[0], stride)
+        ages = motion.age[rows - lags[-1]], motion.age[rows], motion.age[rows - lags[0]]
+        rows = rows[motion.settled[rows - lags[-1]] & (ages[0] < ages[1]) & (ages[1] < ages[2])]
+        rows = rows[~is_held_out(rows, dt)]
+        rows = rows[spread_blocks(len(rows), most, block=_BLOCK)]
+        return cls.at(robot, regressors, motion, rows, stride * dt, lags.astype(float))
+
+    @classmethod
+    def at(
+        cls,
+        robot: Robot,
+        regressors: Sequence[LimbRegressors],
+        motion: Motion,
+        rows: Ints,
+        spacing: float,
+        lags: Floats,
+    ) -> "Survey":
+        """Evaluate these rows."""
+        part, efforts = motion.take(rows), motion.efforts[rows - lags.astype(int)[:, None]]
+        limbs, gravity = limb_rows(robot, regressors, part), robot.body.gravity(part.positions)
+        speeds = part.velocities[:, BASE:]
+        return cls(rows, spacing, limbs, gravity, speeds, lags, efforts)
+
+    def again(
+        self, robot: Robot, regressors: Sequence[LimbRegressors], motion: Motion, kept: Ints
+    ) -> "Survey":
+        """Evaluate some of the same rows, as another filter gives them."""
+        return self.at(robot, regressors, motion, self.rows[kept], self.spacing, self.lags)
+
+    def few(self, most: int) -> Ints:
+        """Choose at most so many of the rows, by their place in the survey."""
+        return np.flatnonzero(spread_blocks(len(self.rows), most, block=_BLOCK // 2))
+
+    def take(self, kept: Ints) -> "Survey":
+        """Keep some of the rows."""
+        limbs = [LimbRows(*(column[kept] for column in own)) for own in self.limbs]
+        parts = limbs, self.gravity[kept], self.speeds[kept], self.lags, self.efforts[:, kept]
+        return Survey(self.rows[kept], self.spacing, *parts)

@@ -1,0 +1,130 @@
+"""Certifies a body's surfaces with the tree, and measures how well the body predicts.
+
+The solver's problem has the regressors (tip's place, speed along the normal, 1), and the output
+normal force over tolerance. A touch takes its normal and its tolerance from its nearest surface.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from reno_ros.arrays import Floats, Ints
+from reno_ros.body.readings import AT_TIP
+from reno_ros.body.surface import Surface
+from reno_ros.body.surface_fitting import misfits
+from reno_ros.body.survey import is_held_out
+from reno_ros.body.touches import Skim
+from reno_ros.signals.pairs import Pairs
+from reno_ros.signals.steps import Steps
+from reno_ros.switched.certification.tree import RepairTree, TreeCounts
+from reno_ros.switched.model.body_modes import body_ends, body_sampling
+from reno_ros.switched.model.certificate import Skill
+from reno_ros.switched.regression import Standardiser
+
+_NODES = 60
+_MOST_ORIGINS = 150
+# A repair may turn a surface by this many radians and change its stiffness by this share. More than
+# that fits the misses, and no longer the surface.
+_MOST_REPAIR = 0.05
+
+
+class SurfaceProblem(NamedTuple):
+    """`matrices` (modes, 1, 5) are those of the surfaces `numbers`, and `labels` index both."""
+
+    x: Floats
+    y: Floats
+    labels: Ints
+    matrices: Floats
+    numbers: list[int]
+
+
+def surface_problem(skim: Skim, surfaces: Sequence[Surface]) -> SurfaceProblem | None:
+    """Pose the problem for the touches of every tip that has a surface, if any has."""
+    numbers, parts = [number for number, each in enumerate(surfaces) if each.active], []
+    for tip, name in enumerate(skim.body.robot.tips):
+        if own := [i for i, number in enumerate(numbers) if surfaces[number].tip == name]:
+            touches, listed = skim.touches(tip), [surfaces[numbers[i]] for i in own]
+            nearest, misfit = misfits(listed, touches)
+            normals = np.array([each.normal for each in listed])[nearest]
+            tolerances = np.array([each.tolerance for each in listed])[nearest]
+            x = np.c_[touches.points, (touches.velocities * normals).sum(axis=1)]
+            y = (touches.forces * normals).sum(axis=1) / tolerances
+            parts.append((x, y[:, None], np.where(misfit <= 1, np.array(own)[nearest], -1)))
+    if not parts:
+        return None
+    x, y, labels = map(np.concatenate, zip(*parts, strict=True))
+    return SurfaceProblem(x, y, labels, np.array([_matrix(surfaces[n]) for n in numbers]), numbers)
+
+
+def certified_surfaces(
+    skim: Skim, surfaces: Sequence[Surface], budget: float, counts: TreeCounts
+) -> tuple[tuple[Surface, ...], int, int]:
+    """Return the surfaces, repaired if that earns a "yes", the samples left out, and all."""
+    problem = surface_problem(skim, surfaces)
+    if problem is None or not len(problem.y):
+        return (*surfaces,), *doubted(skim)
+    count, repaired = len(problem.y), list(surfaces)
+    tree = RepairTree(problem.matrices, Standardiser.of(problem.x), np.ones(1), count, counts)
+    tree.add(Pairs(problem.x, problem.y, np.zeros(count, bool), np.ones(count)), problem.labels)
+    left_out = int((problem.labels < 0).sum())
+    if tree.solve(int(budget * count), _NODES).verdict == "yes" and left_out > budget * count:
+        for number, matrix in zip(problem.numbers, tree.dynamics, strict=True):
+            repaired[number] = _repaired(surfaces[number], matrix[0])
+        again = surface_problem(skim, repaired)
+        if again and (missed := int((again.labels < 0).sum())) <= budget * count:
+            counts.repairs += 1
+            return (*repaired,), missed, count
+    return (*surfaces,), left_out, count
+
+
+def doubted(skim: Skim) -> tuple[int, int]:
+    """Count the samples that are in doubt, and all that have enough history."""
+    found = skim.readings
+    return int((found.settled & ~found.sound).sum()), int(found.settled.sum())
+
+
+def body_skills(
+    skim: Skim, steps: Steps, horizon: int
+) -> tuple[tuple[Skill, ...], tuple[Skill, ...]]:
+    """Return the skills on held-out rows and on all."""
+    body, found = skim.body, skim.readings
+    pairs, whole = body_sampling(body).pairs(steps)
+    states, inputs = np.split(pairs.points, [pairs.states], axis=1)
+    breaks = np.r_[np.cumsum(~whole | pairs.starts), np.full(horizon + 1, -1)]
+    usable = found.sound & (breaks[skim.rows] == breaks[skim.rows + horizon + 1])
+    # A tip that presses where there are surfaces is left to them. Any other touch holds it in
+    # place.
+    has_surface = np.isin(body.robot.tips, [each.tip for each in body.surfaces if each.active])
+    held = found.contacts & ~(has_surface & (found.places == AT_TIP))
+    modes, skills = held @ (1 << np.arange(held.shape[1])), []
+    for kept in (usable & is_held_out(skim.rows, body.sensing.timing.dt), usable):
+        at = np.flatnonzero(kept)
+        at = at[:: len(at) // _MOST_ORIGINS + 1]
+        firsts, own = skim.rows[at] + 1, []
+        for ahead in (1, horizon):
+            truth, spans = states[firsts + ahead], np.c_[firsts, firsts + ahead]
+            arguments = found.offsets[at], states[firsts], modes[at], inputs, pairs.lengths, spans
+            guesses = body_ends(body, *arguments), states[firsts], states.sum(axis=0) / len(states)
+            sizes = (np.sqrt(((g - truth) ** 2).sum(axis=0) / max(len(at), 1)) for g in guesses)
+            own.append(Skill(ahead, *sizes))
+        skills.append(tuple(own))
+    return skills[0], skills[1]
+
+
+def _matrix(surface: Surface) -> Floats:
+    spring = surface.stiffness * surface.normal
+    return np.r_[-spring, -surface.damping, spring @ surface.point][None] / surface.tolerance
+
+
+def _repaired(surface: Surface, row: Floats) -> Surface:
+    spring, (damping, preload) = -row[:3] * surface.tolerance, row[3:] * surface.tolerance
+    if np.linalg.norm(spring / surface.stiffness - surface.normal) > _MOST_REPAIR:
+        return surface
+    stiffness = float(np.linalg.norm(spring))
+    normal = spring / stiffness
+    point = surface.point + (preload / stiffness - normal @ surface.point) * normal
+    return replace(
+        surface, normal=normal, point=point, stiffness=stiffness, damping=max(-damping, 0.0)
+    )
