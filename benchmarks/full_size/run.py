@@ -29,9 +29,9 @@ QUADRUPEDS = (
     "solo12",
     "hyq_no_sensors",
     "b1",
-    "c_simple_description/urdf/anymal",
+    "anymal_c_simple_description/urdf/anymal",
 )
-NEW_QUADRUPEDS = ("laikago", "b_simple_description/robots/anymal")
+NEW_QUADRUPEDS = ("laikago", "anymal_b_simple_description/robots/anymal")
 SEEDS = 3
 
 ARM_CONDITIONS = {

@@ -39,7 +39,7 @@ def urdf_of(name: str, folder: Path) -> str:
     if name in OWN_ROBOTS:
         return own_urdf(name)
     return next(
-        p for p in sorted(folder.rglob("*.urdf")) if str(p).endswith(f"{name}.urdf")
+        p for p in sorted(folder.rglob("*.urdf")) if str(p).endswith(f"/{name}.urdf")
     ).read_text()
 
 
@@ -48,9 +48,8 @@ def simulated(name: str, urdf: str, seed: int, tips: Sequence[str] = (), **scena
     tips = tips or Robot(description, description.driven).tips
     simulation = UrdfSimulation(urdf, tips, Scenario(**scenario), seed)
     run = simulation.record(ARM_SECONDS if len(tips) == 1 else LEG_SECONDS)
-    return Case(
-        name, urdf, run.recording, run.tips, run.contacts, run.forces, run.surfaces, run.mass
-    )
+    truth = {"mass": run.mass} if len(tips) > 1 else {"surfaces": run.surfaces}
+    return Case(name, urdf, run.recording, run.tips, run.contacts, run.forces, **truth)
 
 
 def recorded(log: Path, urdf: Path) -> Case:

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from reno_ros.arrays import Ints
+from reno_ros.arrays import Floats, Ints
 from reno_ros.body.calibration import Calibration
 from reno_ros.body.conditioning import Sensing
 from reno_ros.body.dynamics import BodyDynamics
 from reno_ros.body.layout import Layout
 from reno_ros.body.regressors import LimbRegressors
+from reno_ros.body.rigid_body import RigidBody
 from reno_ros.body.robot import Robot
 from reno_ros.body.stance import Stance
 from reno_ros.body.surface import Surface
@@ -25,6 +26,8 @@ class CalibratedBody:
 
     A contact state has a bit for each tip that touches, the first tip's lowest. Each is also the
     number of a mode, in which those tips are held in place. Then each surface has a mode.
+    `tool_points` (tips, 3) are where the tips touch things, in their own frames, if not at their
+    origins.
     """
 
     layout: Layout
@@ -33,6 +36,7 @@ class CalibratedBody:
     calibrations: tuple[Calibration, ...]
     stance: Stance | None = None
     surfaces: tuple[Surface, ...] = ()
+    tool_points: Floats | None = None
 
     @property
     def robot(self) -> Robot:
@@ -43,6 +47,14 @@ class CalibratedBody:
     def regressors(self) -> list[LimbRegressors]:
         """Each limb's."""
         return [LimbRegressors(self.robot, number) for number in range(len(self.robot.limbs))]
+
+    @cached_property
+    def rigid(self) -> RigidBody:
+        """The URDF's body, with its tips at the tool points."""
+        robot = self.robot
+        if self.tool_points is None:
+            return robot.body
+        return RigidBody(robot.description, robot.joints, robot.tips, self.tool_points)
 
     @cached_property
     def dynamics(self) -> BodyDynamics:

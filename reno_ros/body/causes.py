@@ -22,7 +22,7 @@ _SHARPNESS = 4.0
 # A tip is no point, so its force twists it as if it acted this share of the reach away.
 TIP_LEVER = 0.004
 # The same for a twist of the last link, and for a touch on another.
-TWIST_LEVER, LINK_LEVER = 0.15, 0.5
+TWIST_LEVER, LINK_LEVER = 0.05, 0.5
 
 
 @njit(cache=True, nogil=True)

@@ -51,6 +51,15 @@ class Sensing:
         """The steps by which an effort acts late. A second difference lags half a step itself."""
         return max(self.lag - 0.5 * (not self.from_velocities), 0.0)
 
+    @property
+    def latency(self) -> float:
+        """The seconds by which filtered motion lags the newest sample."""
+        weights = low_pass(self.smoothing / self.timing.dt)
+        steps = (
+            weights[1:] @ [1, 2, 3] / weights[0] + max(-self.lag, 0) + 1 - self.from_velocities / 2
+        )
+        return float(steps * self.timing.dt)
+
 
 class Motion(NamedTuple):
     """One row a step. `velocities` and `accelerations` begin with the root's, gravity included.

@@ -40,7 +40,7 @@ class BodyDynamics:
 
     def __init__(self, body: "CalibratedBody") -> None:
         robot, self._body, self._dt = body.robot, body, body.sensing.timing.dt
-        self._rigid = RigidBody(robot.description, robot.joints, robot.tips)
+        self._rigid = RigidBody(robot.description, robot.joints, robot.tips, body.tool_points)
         parameters, self._joints = self._rigid.parameters.copy(), len(robot.joints)
         self._terms, self.gains = np.zeros((self._joints, JOINT_TERMS)), np.ones(self._joints)
         for own, found in zip(body.regressors, body.calibrations, strict=False):
@@ -61,18 +61,28 @@ class BodyDynamics:
     ) -> tuple[Floats, Ints]:
         """Return the states (runs, steps, states) after each of `efforts` (runs, steps, joints).
 
-        Also each step's mode. `offsets` (runs, joints) are further torques that the joints need.
+        Also each step's mode. `offsets` are as in `TipReadings`.
         """
         runs, steps = efforts.shape[:2]
         paths, modes = np.empty((runs, steps, states.shape[1])), np.empty((runs, steps), np.int64)
-        torques = efforts * self.gains - (0.0 if offsets is None else offsets[:, None])
+        offsets = np.zeros((runs, self._joints + len(self._limbs))) if offsets is None else offsets
+        torques, masses = (
+            efforts * self.gains - offsets[:, None, : self._joints],
+            offsets[:, self._joints :],
+        )
         for rows in chunks(runs, 500) if runs and steps else ():
             state, last = states[rows], last_modes[rows]
             for span in chunks(steps, max(round(_EXPANSION_SECONDS / self._dt), 1)):
                 free = np.full(len(state), _BY_PLACE)
                 held = np.where(last < self._body.first_surface, np.maximum(last, 0), 0)
                 paths[rows, span], modes[rows, span] = self._step(
-                    state, np.arange(len(state)), state, torques[rows, span], held, free
+                    state,
+                    np.arange(len(state)),
+                    state,
+                    torques[rows, span],
+                    held,
+                    free,
+                    masses[rows],
                 )
                 state, last = paths[rows, span][:, -1], modes[rows, span][:, -1]
         return paths, modes
@@ -105,7 +115,14 @@ class BodyDynamics:
         return torques / self.gains
 
     def _step(
-        self, origins: Floats, around: Ints, states: Floats, torques: Floats, held: Ints, on: Ints
+        self,
+        origins: Floats,
+        around: Ints,
+        states: Floats,
+        torques: Floats,
+        held: Ints,
+        on: Ints,
+        masses: Floats | None = None,
     ) -> tuple[Floats, Ints]:
         """Step each of `states` by the expansion about its origin, `origins[around]`."""
         n, body = self._joints, self._body
@@ -118,6 +135,11 @@ class BodyDynamics:
             added = body.robot.body.expansion(origins[:, :n], np.zeros((len(origins), n)))
             found.bias[:, BASE:] -= added.bias[:, BASE:]
             found.by_position[:, BASE:] -= added.by_position[:, BASE:]
+        if masses is not None and masses.any():
+            moving = found.jacobians
+            found.inertia[:] += np.einsum(
+                "rt,rtij,rtik->rjk", masses, moving, moving, optimize=True
+            )
         free = slice(0 if body.robot.is_floating else BASE, None)
         arrays = (
             *(

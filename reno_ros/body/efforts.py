@@ -115,14 +115,10 @@ def first_fit(
 ) -> JointFit:
     """Fit a few rows with this kind of effort, or with the likeliest if it is "auto"."""
     few = survey.take(survey.few(TRIAL_ROWS))
-    gains = _first_gains(robot, regressors, survey)
-    kinds = (
-        [kind]
-        if kind != "auto"
-        else EFFORTS[1:]
-        if _rule_out_torque(robot, survey, gains)
-        else ["torque"]
+    gains, kinds = (
+        _by_weight(robot, survey) if robot.has_all_legs else _by_gravity(regressors, survey)
     )
+    kinds = kinds if kind == "auto" else (kind,)
     fits = []
     for each in kinds:
         scales = gains if each == "current" else [np.ones(len(own)) for own in gains]
@@ -140,36 +136,39 @@ def first_fit(
     return max(fits, key=evidence) if len(fits) > 1 else fits[0]
 
 
-def _first_gains(
-    robot: Robot, regressors: Sequence[LimbRegressors], survey: Survey
-) -> list[Floats]:
-    """Guess the torque per effort: by the robot's weight if it has legs, or else by each joint."""
-    efforts = survey.efforts[np.abs(survey.lags).argmin()]
-    if robot.has_all_legs:
-        lifts = np.zeros(2)
-        for limb, rows in zip(robot.limbs, survey.limbs, strict=True):
-            torques = np.stack([rows.urdf, efforts[:, limb.joints]], axis=2)
-            upward = np.linalg.pinv(rows.jacobian[:, :3].swapaxes(1, 2), 0.02)[:, 2:] @ torques
-            lifts += limb.is_leg * upward.mean(axis=(0, 1))
-        gain = (lifts[0] - GRAVITY * robot.mass) / (lifts[1] or 1e-9)
-        return [np.full(len(limb.joints), gain) for limb in robot.limbs]
-    gains = []
+def _by_weight(robot: Robot, survey: Survey) -> tuple[list[Floats], tuple[str, ...]]:
+    """Guess the torque per effort, and the kinds worth trying, from what the feet must carry."""
+    efforts, lifts = survey.efforts[np.abs(survey.lags).argmin()], np.zeros((len(survey.rows), 2))
+    for limb, rows in zip(robot.limbs, survey.limbs, strict=True):
+        torques = np.stack([rows.urdf, efforts[:, limb.joints]], axis=2)
+        upward = np.linalg.pinv(rows.jacobian[:, :3].swapaxes(1, 2), 0.02)[:, 2:] @ torques
+        lifts += limb.is_leg * upward[:, 0]
+    needed, given = lifts.mean(axis=0)
+    gain = (needed - GRAVITY * robot.mass) / (given or 1e-9)
+    kinds: tuple[str, ...] = ("current",)
+    if _is_near_one(gain) or abs(given) < lifts[:, 1].std():  # The second: it lies limp.
+        kinds = ("torque",)
+    elif gain < 0:  # It hangs, or its currents have the other sign.
+        kinds = ("torque", "current")
+    return [np.full(len(limb.joints), gain) for limb in robot.limbs], kinds
+
+
+def _by_gravity(
+    regressors: Sequence[LimbRegressors], survey: Survey
+) -> tuple[list[Floats], tuple[str, ...]]:
+    """The same from each joint's own torque. Those that bear much weight tell the kind."""
+    gains, is_torque = [], True
     for own, rows in zip(regressors, survey.limbs, strict=True):
         joints = own.limb.joints
+        efforts = survey.efforts[np.abs(survey.lags).argmin()][:, joints]
         torques = rows.urdf + own.joint_priors[:, 2] * np.tanh(survey.speeds[:, joints] / SLIDING)
-        sizes = np.median(np.abs(torques), axis=0) / (
-            np.median(np.abs(efforts[:, joints]), 0) + 1e-9
-        )
-        is_reversed = (torques * efforts[:, joints] < 0).mean(axis=0) > _REVERSED
+        sizes = np.median(np.abs(torques), axis=0) / (np.median(np.abs(efforts), axis=0) + 1e-9)
+        is_reversed = (torques * efforts < 0).mean(axis=0) > _REVERSED
         gains.append(np.maximum(sizes, 1e-9) * np.where(is_reversed, -1.0, 1.0))
-    return gains
+        borne = np.median(np.abs(survey.gravity[:, joints]), axis=0)
+        is_torque &= all(map(_is_near_one, gains[-1][borne >= borne.max() / 4]))
+    return gains, ("torque",) if is_torque else EFFORTS[1:]
 
 
-def _rule_out_torque(robot: Robot, survey: Survey, gains: Sequence[Floats]) -> bool:
-    """Whether some joint that bears much weight has an effort far from its torque."""
-    for limb, own in zip(robot.limbs, gains, strict=True):
-        borne = np.median(np.abs(survey.gravity[:, limb.joints]), axis=0)
-        telling = own[borne >= borne.max() / 4]
-        if not ((telling > 1 / _NO_CURRENT) & (telling < _NO_CURRENT)).all():
-            return True
-    return False
+def _is_near_one(gain: float) -> bool:
+    return 1 / _NO_CURRENT < gain < _NO_CURRENT

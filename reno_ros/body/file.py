@@ -26,7 +26,7 @@ _MOST_LAG = 10_000
 def layout_content(layout: Layout) -> dict[str, Any]:
     """Return what `read_layout` needs, beside the channels."""
     robot = layout.robot
-    names = {"joints": robot.joints, "tips": robot.tips, "base": robot.base}
+    names = {"joints": list(robot.joints), "tips": list(robot.tips), "base": robot.base}
     return {"urdf": robot.description.text(), **names, "has_efforts": layout.has_efforts}
 
 
@@ -53,6 +53,7 @@ def body_content(body: CalibratedBody) -> dict[str, Any]:
     return layout_content(body.layout) | {
         "effort": body.effort,
         "sensing": sensing,
+        "tool_points": body.tool_points,
         "limbs": [asdict(each) for each in body.calibrations],
         "stance": body.stance and asdict(body.stance),
         "surfaces": [asdict(each) for each in body.surfaces],
@@ -81,6 +82,10 @@ def read_body(content: dict[str, Any], channels: Channels, timing: Timing) -> Ca
         )
     if body.effort not in EFFORTS[1:] or len(content["surfaces"]) > MAX_SURFACES * len(robot.tips):
         raise ValueError("the body has an unknown kind of effort, or too many surfaces")
+    if content["tool_points"] is not None:
+        body = replace(
+            body, tool_points=array(content, "tool_points", (len(robot.tips), 3), -1e3, 1e3)
+        )
     limbs = zip(content["limbs"], body.regressors, strict=True)
     surfaces = tuple(_surface(each, robot.tips) for each in content["surfaces"])
     return replace(

@@ -6,20 +6,21 @@ import numpy as np
 
 from reno_ros.arrays import Floats, Ints
 from reno_ros.body.calibrated import CalibratedBody
-from reno_ros.body.conditioning import Conditioner, low_pass
+from reno_ros.body.conditioning import Conditioner
 from reno_ros.body.efforts import NARROWING, WIDENING, JointFit, first_fit
 from reno_ros.body.layout import Layout, require_legs
 from reno_ros.body.observer import BodyObserver
 from reno_ros.body.sensors import first_sensing
 from reno_ros.body.stance import fit_stance
 from reno_ros.body.survey import LEAST_ROWS, MOST_ROWS, TRIAL_ROWS, Survey
+from reno_ros.body.tool_point import tool_point
 from reno_ros.errors import RenoError
 from reno_ros.signals.steps import Steps
 
-# The filter's delays that are tried, in seconds, and the two whose forces show how fast they
-# change.
+# The filter's delays that are tried, in seconds.
 _SMOOTHINGS = (0.0, 0.003, 0.005, 0.008, 0.012, 0.017, 0.024)
-_QUICK, _SLOW = 3, 5
+# A touch that is yet to come changes by about this share of the limb's force a second.
+_SLOWEST = 1.2
 # A run is skimmed at rows this many seconds apart.
 SKIM_SECONDS = 0.01
 # A load has changed if its mass jumps by this share of the limb's force, over gravity.
@@ -90,37 +91,41 @@ def _settled(loads: Floats, force: float) -> Floats:
 def _with_best_smoothing(body: CalibratedBody, steps: Steps, fit: JointFit) -> CalibratedBody:
     """Choose the filter whose noise and lag together leave the least error of force."""
     dt, survey = body.sensing.timing.dt, fit.survey
+    few, every = survey.few(TRIAL_ROWS), np.arange(len(survey.rows))
 
     def refiltered(smoothing: float, rows: Ints) -> JointFit:
         motion = Conditioner(body.layout, replace(body.sensing, smoothing=smoothing))(steps)
         return fit.on(survey.again(body.robot, body.regressors, motion, rows), rows)
 
-    few = survey.few(TRIAL_ROWS)
-    forces = np.array(
-        [
-            [limb.causes.forces for limb in refiltered(each, few).run([]).limbs]
-            for each in _SMOOTHINGS
-        ]
-    )
-    delays = np.array(
-        [dt * (w := low_pass(each / dt))[1:] @ [1, 2, 3] / w[0] for each in _SMOOTHINGS]
-    )
-    errors = np.zeros(len(_SMOOTHINGS))
-    for limb, own in zip(fit.limbs, forces.swapaxes(0, 1), strict=True):
-        free = limb.causes.chances[few, 0] > 0
-        squares = ((own[_QUICK] - own[_SLOW]) ** 2).sum(axis=1)
-        change = _mean(squares[~free]) - _mean(squares[free])
-        slope = max(change, 0) / max(delays[_SLOW] - delays[_QUICK], 1e-6) ** 2
-        noise = np.median((own[:, free] ** 2).sum(axis=2), axis=1) if free.any() else 0.0
-        errors += (noise + slope * delays**2) / limb.regressors.limb.force**2
+    def forces(smoothing: float, rows: Ints) -> Floats:
+        return np.array([limb.classify().forces for limb in refiltered(smoothing, rows).limbs])
+
+    def lag(smoothing: float) -> float:
+        return replace(body.sensing, smoothing=smoothing).latency
+
+    # A slower filter's force differs by how fast the force changes.
+    slower = 1.5 * body.sensing.smoothing
+    changes = forces(slower, every) - [limb.causes.forces for limb in fit.limbs]
+    rates = (changes**2).sum(axis=2) / (lag(slower) - lag(body.sensing.smoothing)) ** 2
+    squares = (np.array([forces(each, few) for each in _SMOOTHINGS]) ** 2).sum(axis=3)
+    lags, errors = np.array([lag(each) for each in _SMOOTHINGS]), np.zeros(len(_SMOOTHINGS))
+    for number, limb in enumerate(fit.limbs):
+        free, force = limb.causes.chances[:, 0] > 0, limb.regressors.limb.force
+        if free[few].any():
+            rate = max(
+                _mean(rates[number, ~free]) - _mean(rates[number, free]), (_SLOWEST * force) ** 2
+            )
+            errors += (np.median(squares[:, number, free[few]], axis=1) + rate * lags**2) / force**2
     # With nothing free to show the noise, the filter stays as it is.
-    is_known = any(limb.causes.chances[few, 0].any() for limb in fit.limbs)
-    smoothing = _SMOOTHINGS[errors.argmin()] if is_known else body.sensing.smoothing
-    final = refiltered(smoothing, np.arange(len(survey.rows)))
+    smoothing = _SMOOTHINGS[errors.argmin()] if errors.any() else body.sensing.smoothing
+    final = refiltered(smoothing, every)
     for limb, other in zip(final.limbs, fit.limbs, strict=True):
         limb.refit_noise_as(other)
     sensing = replace(body.sensing, smoothing=smoothing, lag=fit.lag)
-    return replace(body, sensing=sensing, calibrations=tuple(final.calibrations))
+    poses = body.robot.body.poses(final.survey.positions)[:, :, :3, :3].swapaxes(0, 1)
+    points = np.array([tool_point(*each) for each in zip(final.limbs, poses, strict=True)])
+    body = replace(body, sensing=sensing, calibrations=tuple(final.calibrations))
+    return replace(body, tool_points=points) if points.any() else body
 
 
 def _mean(values: Floats) -> float:

@@ -38,13 +38,13 @@ _OFFSET, _OFFSET_SECONDS = 0.005, 600.0
 _LOAD_ERROR = 0.008
 # The place of a touch is judged over this many seconds, and is the tip unless the log odds pass
 # this.
-_PLACE_SECONDS, _ELSEWHERE = 0.05, 6.0
+_PLACE_SECONDS, _ELSEWHERE = 0.05, 3.0
 # A touch elsewhere can explain any torques, those of a wrong model too. So it is doubted after
 # this many seconds.
 _LONGEST_ELSEWHERE = 5.0
 # An answer is doubted while the force is known no better than this share of the limb's, in two
 # directions: the calibration has seen too little of such motion.
-_BLIND = 0.25
+_BLIND = 0.15
 
 _CHANCE, _ELSEWHERE_SECONDS, _LOAD = range(3)
 
@@ -111,6 +111,7 @@ class LimbObserver:
             tip,
             found.chances,
             found.forces,
+            found.torques,
             found.covariances,
             found.places,
             found.loads,
@@ -148,6 +149,7 @@ def _observe(
     tip: int,
     chances: Floats,
     forces: Floats,
+    torques: Floats,
     covariances: Floats,
     found: Ints,
     carried: Floats,
@@ -167,10 +169,12 @@ def _observe(
             offsets[row, joint] = state[j]
             for k in range(LOAD_TERMS):
                 residual[j] += by_load[row, j, k] * state[n + k]
-                offsets[row, joint] += by_load[row, j, k] * (state[n + k] - first_load[k])
+                weight = by_load[row, j, k] if k else GRAVITY * jacobian[2, j]
+                offsets[row, joint] += weight * (state[n + k] - first_load[k])
             residual[j] -= lacks_gravity * gravity[row, joint]
             for i in range(3):
                 velocity[i] += jacobian[i, j] * speeds[row, BASE + joint]
+        offsets[row, efforts.shape[1] + tip] = state[n] - first_load[0]
         crossed = sensed @ tracking
         own = noise_covariance(growth[row], noise, correlation) + spread[row] @ spread[row].T
         for j in range(n):
@@ -180,7 +184,7 @@ def _observe(
         evidence = touch_evidence(distance(white, residual), threshold)
         basis = wrench_basis(jacobian, n, force, TIP_LEVER * reach)
         white, volume = whitener(covariance, basis)
-        pull, unsure = posterior(white, basis, residual, 3)
+        pull, unsure = posterior(white, basis, residual, 6)
         variances = unsure[0, 0], unsure[1, 1], unsure[2, 2]
         sound[row] &= sum(variances) - min(variances) - max(variances) < _BLIND**2 or n < 3
 
@@ -188,7 +192,13 @@ def _observe(
         if not is_leg and usable[row]:
             if evidence > 0:
                 mass, deviation = loads.weigh(
-                    residual, covariance, by_load[row], state[n:], force * pull, threshold, reach
+                    residual,
+                    covariance,
+                    by_load[row],
+                    state[n:],
+                    force * pull[:3],
+                    threshold,
+                    reach,
                 )
             is_load, is_new_load = loads.follow(
                 mass, deviation, float(state[n]), velocity, reach, step, memory[_LOAD:]
@@ -208,12 +218,14 @@ def _observe(
             places[:] = 0.0
         if place != AT_TIP:
             basis = wrench_basis(jacobian, n, force, TWIST_LEVER * reach)
-            pull, unsure = posterior(whitener(covariance, basis)[0], basis, residual, 3)
+            pull, unsure = posterior(whitener(covariance, basis)[0], basis, residual, 6)
             # Several touches at once look like a twist, so this force is only a guess.
-            unsure += np.eye(3) * np.sum(pull**2) / 4
+            unsure += np.eye(6) * np.sum(pull[:3] ** 2) / 4
+        lever = reach * (TIP_LEVER if place == AT_TIP else TWIST_LEVER)
         is_felt = chance > 0.5 and place in (AT_TIP, n - 1)
         for i in range(3):
             forces[row, tip, i] = force * pull[i] if is_felt else 0.0
+            torques[row, tip, i] = force * lever * pull[3 + i] if is_felt else 0.0
             for k in range(3):
                 covariances[row, tip, i, k] = force**2 * unsure[i, k]
         found[row, tip] = place

@@ -8,6 +8,7 @@ from reno_ros.body.calibrated import CalibratedBody
 from reno_ros.body.conditioning import Conditioner, Motion, low_pass
 from reno_ros.body.limb_observer import LimbObserver
 from reno_ros.body.readings import AT_TIP, TipReadings
+from reno_ros.body.rigid_body import BASE
 from reno_ros.parallel import chunks
 from reno_ros.signals.steps import Steps
 
@@ -23,7 +24,7 @@ class BodyObserver:
         self.body, sensing, robot = body, body.sensing, body.robot
         self._conditioner, self._dt = Conditioner(body.layout, sensing), sensing.timing.dt
         self._weights = low_pass(sensing.smoothing / self._dt)
-        lasting = max(sensing.smoothing / 2, self._dt)
+        self._latency, lasting = sensing.latency, max(sensing.smoothing / 2, self._dt)
         self._limbs = [
             LimbObserver(own, found, lasting, body.effort == "no_gravity")
             for own, found in zip(body.regressors, body.calibrations, strict=False)
@@ -44,7 +45,7 @@ class BodyObserver:
             return TipReadings.join([self(steps[rows]) for rows in chunks(len(steps), _CHUNK_ROWS)])
         found, robot = self._read(self._conditioner(steps), self._dt), self.body.robot
         if self._surfaces:
-            points = robot.body.points(steps.after[:, : len(robot.joints)])
+            points = self.body.rigid.poses(steps.after[:, : len(robot.joints)])[..., :3, 3]
         for tip, numbers, table, memory in self._surfaces:
             is_pressing = (found.chances[:, tip] > 0.5) & (found.places[:, tip] == AT_TIP)
             own = np.ascontiguousarray(points[:, tip]), found.forces[:, tip].copy(), is_pressing
@@ -77,10 +78,11 @@ class BodyObserver:
     def _read(self, motion: Motion, step: float) -> TipReadings:
         body, robot = self.body, self.body.robot
         found = TipReadings.blank(len(motion.age), len(robot.tips), len(robot.joints))
-        terms = robot.body.terms(motion.positions, motion.velocities, motion.accelerations)
+        terms = body.rigid.terms(motion.positions, motion.velocities, motion.accelerations)
         alive = (motion.held <= body.sensing.holds).all(axis=1)
         usable = motion.settled & alive
         found.poses[:], found.settled[:], found.sound[:] = terms.poses, motion.settled, usable
+        found.speeds[:] = (motion.velocities + self._latency * motion.accelerations)[:, BASE:]
         efforts = motion.efforts
         gravity = robot.body.gravity(motion.positions) if body.effort == "no_gravity" else efforts
         for tip, limb in enumerate(self._limbs):

@@ -15,22 +15,26 @@ _UNSEEN = 0.3
 class TipReadings(NamedTuple):
     """The axes are (rows, tips, ...), in the root link's frame.
 
-    `chances` are the probabilities of a touch. `forces` act on the tips, and are 0 while free.
-    `places` is −1 for a force on the tip alone, or else the touched link's place in `Limb.links`.
-    `surfaces` indexes the body's, or is −1. `loads` is the mass and the first moment of what was
-    picked up. `poses` and `velocities` are the filtered ones, which the forces belong to.
-    `offsets` (rows, joints) are torques that the calibration lacks. `settled` (rows,) says that
-    there is enough history, and `sound` that nothing casts doubt on the row.
+    `chances` are the probabilities of a touch. `forces` and `torques` act on the tips, and are 0
+    while free. `places` is −1 for a force on the tip alone, or else the touched link's place in
+    `Limb.links`. `surfaces` indexes the body's, or is −1. `loads` is the mass and the first moment
+    of what was picked up. `poses` and `velocities` are filtered, as the forces are.
+    `speeds` are the joints', brought forward to the row's own time.
+
+    `offsets` has what the calibration lacks in each row: a torque for each joint, and then a mass
+    for each tip. `settled` says that a row has enough history, and `sound` that it is not in doubt.
     """
 
     chances: Floats
     forces: Floats
+    torques: Floats
     covariances: Floats
     places: Ints
     surfaces: Ints
     loads: Floats
     poses: Floats
     velocities: Floats
+    speeds: Floats
     offsets: Floats
     settled: Bools
     sound: Bools
@@ -46,7 +50,7 @@ class TipReadings(NamedTuple):
 
     def by_row(self, is_step: Bools, is_answered: Bools) -> "TipReadings":
         """Spread steps over a log's rows. An answered row that is no step repeats the last."""
-        blank = self.blank(1, self.chances.shape[1], self.offsets.shape[1])
+        blank = self.blank(1, self.chances.shape[1], self.speeds.shape[1])
         return self.join([blank, self]).take(np.cumsum(is_step) * is_answered)
 
     @classmethod
@@ -60,6 +64,7 @@ class TipReadings(NamedTuple):
         return cls(
             np.zeros((rows, tips)),
             np.full((rows, tips, 3), np.nan),
+            np.full((rows, tips, 3), np.nan),
             np.full((rows, tips, 3, 3), np.nan),
             np.full((rows, tips), AT_TIP),
             np.full((rows, tips), -1),
@@ -67,6 +72,7 @@ class TipReadings(NamedTuple):
             np.zeros((rows, tips, 4, 4)),
             np.zeros((rows, tips, 3)),
             np.zeros((rows, joints)),
+            np.zeros((rows, joints + tips)),
             np.zeros(rows, bool),
             np.zeros(rows, bool),
         )

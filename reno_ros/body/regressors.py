@@ -25,6 +25,8 @@ _LOAD, _FOOT_LOAD, LOAD_OFFSET = 0.3, 0.005, 0.08
 # Rotor inertia, viscous friction, two shapes of dry friction, and an offset, as shares of a joint's
 # natural torque, at 1 rad/s² and 1 rad/s.
 _JOINT_PRIORS = (0.02, 0.05, 0.04, 0.04, 0.01)
+# A leg's gears are low, and its torques are those of carrying the robot.
+_LEG_PRIORS = (0.003, 0.015, 0.02, 0.02, 0.01)
 JOINT_TERMS = len(_JOINT_PRIORS)
 # Dry friction sets in over these speeds, in rad/s: one as a joint breaks away, one as it gathers
 # way.
@@ -69,7 +71,7 @@ class LimbRegressors:
         )
         mass = (_FOOT_LOAD if limb.is_leg else _LOAD) * limb.force / GRAVITY
         self.load_prior = mass * np.array([1, *[LOAD_OFFSET * limb.reach] * 3])
-        self.joint_priors = np.outer(limb.torques, _JOINT_PRIORS)
+        self.joint_priors = np.outer(limb.torques, _LEG_PRIORS if limb.is_leg else _JOINT_PRIORS)
         self.tool = slice(LINK_TERMS * len(self.links), LINK_TERMS * len(self.links) + LOAD_TERMS)
         self.size = self.tool.stop + self.joint_priors.size
 

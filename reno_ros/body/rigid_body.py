@@ -54,10 +54,16 @@ class RigidBody:
     """The robot in which only `joints`, and those that mimic them, move. Others stay at 0.
 
     `parameters` has ten numbers for each body, the root first: mass, first moment and inertia about
-    its joint. `joints` ends up in the order of the vectors.
+    its joint. `joints` ends up in the order of the vectors. `tool_points` move the tips' origins.
     """
 
-    def __init__(self, description: Description, joints: Sequence[str], tips: Sequence[str] = ()):
+    def __init__(
+        self,
+        description: Description,
+        joints: Sequence[str],
+        tips: Sequence[str] = (),
+        tool_points: Floats | None = None,
+    ) -> None:
         mimics = {n: j.mimic for n, j in description.joints.items() if j.mimic}
         mimics = {name: mimic for name, mimic in mimics.items() if mimic[0] in joints}
         model = pinocchio.buildModelFromXML(
@@ -68,6 +74,10 @@ class RigidBody:
         self._bodies = list(model.names)[2:]
         self.joints = tuple(name for name in self._bodies if name not in mimics)
         self._frames = [self._frame(tip) for tip in tips]
+        for frame, point in zip(
+            self._frames, () if tool_points is None else tool_points, strict=False
+        ):
+            model.frames[frame].placement *= pinocchio.SE3(np.eye(3), np.array(point))
         self.parameters = np.array([each.toDynamicParameters() for each in model.inertias][1:])
         self._coupling = np.eye(model.nv, BASE + len(self.joints))
         self._coupling[BASE:], self._zero = 0, pinocchio.neutral(model)
@@ -118,15 +128,15 @@ class RigidBody:
             regressor, axes = self._coupling.T @ regressor, axes @ self._coupling
         return Terms(regressor, axes, poses)
 
-    def points(self, positions: Floats) -> Floats:
-        """Return where the tips are in each row's pose, as (rows, tips, 3)."""
+    def poses(self, positions: Floats) -> Floats:
+        """Return the tips' poses for rows of joint positions, as (rows, tips, 4, 4)."""
         model, data = self._model, self._data
-        points = np.empty((len(positions), len(self._frames), 3))
+        poses = np.empty((len(positions), len(self._frames), 4, 4))
         for row, q in enumerate(self._placed(positions)):
             pinocchio.forwardKinematics(model, data, q)
             for tip, frame in enumerate(self._frames):
-                points[row, tip] = pinocchio.updateFramePlacement(model, data, frame).translation
-        return points
+                poses[row, tip] = pinocchio.updateFramePlacement(model, data, frame).homogeneous
+        return poses
 
     def gravity(self, positions: Floats) -> Floats:
         """Return the joints' torques that hold each row's pose."""

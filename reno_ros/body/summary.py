@@ -61,7 +61,13 @@ def unsure_joints(body: CalibratedBody) -> tuple[str, ...]:
 def body_findings(body: CalibratedBody) -> dict[str, str]:
     """Return sentences by topic."""
     surfaces = enumerate(body.surfaces, start=body.first_surface)
+    points = () if body.tool_points is None else body.tool_points
     return {
         "effort": _EFFORTS[body.effort],
+        "tools": "\n".join(
+            f"{tip} touches things at ({x:.3f}, {y:.3f}, {z:.3f}) in its own frame, as through a tool."
+            for tip, (x, y, z) in zip(body.robot.tips, points, strict=False)
+            if x or y or z
+        ),
         "surfaces": "\n".join(f"Mode {mode}: {each}." for mode, each in surfaces if each.active),
     }

@@ -32,11 +32,11 @@ class Touches(NamedTuple):
 class Surface:
     """In the root link's frame and SI units. `normal` points out of the surface.
 
-    `point` is where the origin of the link `tip` is when the touch begins. If `is_hard`, the
-    surface gave too little to measure, and `stiffness` is a lower bound. `friction` is None until
-    the tip has slid. A touch is on this surface if its normal force is within `tolerance` of the
-    model's. `seconds` is how long it was touched for in the fit. One that is not `active` has been
-    taken away.
+    `point` is where the origin of the link `tip`, or its tool point, is when the touch begins. If
+    `is_hard`, the surface gave too little to measure, and `stiffness` is a lower bound. `friction`
+    is None until the tip has slid. A touch is on this surface if its normal force is within
+    `tolerance` of the model's. `seconds` is how long it was touched for in the fit. One that is not
+    `active` has been taken away.
     """
 
     tip: str
@@ -63,7 +63,7 @@ class Surface:
 
     @property
     def row(self) -> Floats:
-        """For compiled code: normal, height, stiffness, damping, friction, hardness, tolerance."""
+        """For compiled code: the normal, and then the columns that are named below."""
         numbers = self.stiffness, self.damping, self.friction or 0.0, self.is_hard, self.tolerance
         return np.r_[self.normal, self.normal @ self.point, numbers]
 

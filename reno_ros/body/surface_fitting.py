@@ -19,6 +19,8 @@ _USUAL_TILT, _MOST_TILT = 0.3, 1.0
 _USUAL_LAG = 0.01
 # A surface is hard unless it gives by this many standard errors, and by this share of the reach.
 _STANDARD_ERRORS, _LEAST_GIVE = 4.0, 1e-4
+# If a surface may give by more than this share of the reach, and may not, it is not yet known.
+_HARD_DEPTH = 0.001
 # The tip slides once it moves at this share of the reach a second.
 _SLIDING = 0.01
 # A free tip that stays in a surface for this many seconds, near where it was touched, shows it
@@ -143,10 +145,7 @@ class SurfaceFinder:
             surface.seconds >= _LEAST_SECONDS
             and is_approached
             and not self._is_gone(surface)
-            and (
-                not surface.is_hard
-                or np.median(surface.depths(own.points)) < _SAME_HEIGHT * reach / 2
-            )
+            and (not surface.is_hard or np.median(surface.depths(own.points)) < _HARD_DEPTH * reach)
             and not any(self._apart(surface, other) < 1 for other in larger)
         )
 

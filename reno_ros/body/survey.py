@@ -46,6 +46,7 @@ class Survey:
     spacing: float
     limbs: list[LimbRows]
     gravity: Floats
+    positions: Floats
     speeds: Floats
     lags: Floats
     efforts: Floats
@@ -86,7 +87,7 @@ class Survey:
         part, efforts = motion.take(rows), motion.efforts[rows - lags.astype(int)[:, None]]
         limbs, gravity = limb_rows(robot, regressors, part), robot.body.gravity(part.positions)
         speeds = part.velocities[:, BASE:]
-        return cls(rows, spacing, limbs, gravity, speeds, lags, efforts)
+        return cls(rows, spacing, limbs, gravity, part.positions, speeds, lags, efforts)
 
     def again(
         self, robot: Robot, regressors: Sequence[LimbRegressors], motion: Motion, kept: Ints
@@ -101,5 +102,5 @@ class Survey:
     def take(self, kept: Ints) -> "Survey":
         """Keep some of the rows."""
         limbs = [LimbRows(*(column[kept] for column in own)) for own in self.limbs]
-        parts = limbs, self.gravity[kept], self.speeds[kept], self.lags, self.efforts[:, kept]
-        return Survey(self.rows[kept], self.spacing, *parts)
+        parts = limbs, self.gravity[kept], self.positions[kept], self.speeds[kept]
+        return Survey(self.rows[kept], self.spacing, *parts, self.lags, self.efforts[:, kept])

@@ -3,12 +3,14 @@
 import re
 from typing import TYPE_CHECKING
 
+import numpy as np
 from geometry_msgs.msg import WrenchStamped
 from rclpy.node import Node
 
 from reno_interfaces import msg
 from reno_ros.body.readings import AT_TIP, TipReadings, unseen_direction
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
+from reno_ros.switched.model.switched_model import SwitchedModel
 
 if TYPE_CHECKING:
     from reno_ros.body.robot import Robot
@@ -37,7 +39,9 @@ class ContactPublisher:
             wrench.header.frame_id = tip
         self._blank = TipReadings.blank(1, len(robot.tips), len(robot.joints))
 
-    def publish(self, answer: msg.Mode, found: TipReadings | None) -> None:
+    def publish(
+        self, answer: msg.Mode, found: TipReadings | None, model: SwitchedModel | None
+    ) -> None:
         """Publish one row of readings, with the stamp and the validity of its answer."""
         found = found or self._blank
         if self._all.get_subscription_count():
@@ -46,14 +50,16 @@ class ContactPublisher:
         # A wrench has no way to say that it is in doubt, so then none is sent.
         for tip, publisher in enumerate(self._each if answer.valid else ()):
             if publisher.get_subscription_count():
-                wrench, (x, y, z) = (
-                    self._wrenches[tip],
-                    (found.forces[0, tip] @ found.poses[0, tip, :3, :3]).tolist(),
-                )
-                wrench.header.stamp, force = answer.header.stamp, wrench.wrench.force
-                if x == x:
-                    force.x, force.y, force.z = x, y, z
-                    publisher.publish(wrench)
+                assert model is not None and model.body is not None
+                axes, points = found.poses[0, tip, :3, :3], model.body.tool_points
+                force, torque = found.forces[0, tip] @ axes, found.torques[0, tip] @ axes
+                if not np.isnan(force[0]):
+                    message, wrench = self._wrenches[tip], self._wrenches[tip].wrench
+                    torque += 0.0 if points is None else np.cross(points[tip], force)
+                    wrench.force.x, wrench.force.y, wrench.force.z = force.tolist()
+                    wrench.torque.x, wrench.torque.y, wrench.torque.z = torque.tolist()
+                    message.header.stamp = answer.header.stamp
+                    publisher.publish(message)
 
     def close(self) -> None:
         """Withdraw the topics."""

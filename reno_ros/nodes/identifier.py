@@ -276,7 +276,7 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         reply.probability, reply.revision = answer.probability, answer.revision
         self._modes.publish(reply)
         if self._contacts:
-            self._contacts.publish(reply, identifier.tips)
+            self._contacts.publish(reply, identifier.tips, identifier.model)
         self._answered_at = time.monotonic()
         self._recent[status] += 1
         if identifier.revision != self._revision:

@@ -83,6 +83,9 @@ def fit_body(
     # The matrices are too small for BLAS's threads to pay.
     with threadpool_limits(1):
         skim = Skim.of(calibrate(layout, steps, settings.effort, known is not None), steps)
+        # A hand that keeps pushing on one spot looks like a tool too, but leaves no surface.
+        if skim.body.tool_points is not None and not skim.surfaces((), settings.tolerance):
+            skim = Skim.of(replace(skim.body, tool_points=None), steps)
         return certified_body(skim, steps, settings, counts, known or ())
 
 

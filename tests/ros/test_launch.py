@@ -5,7 +5,7 @@ import sys
 import pytest
 from ros_graph import NodeProcess
 
-from reno_interfaces.msg import Mode
+from reno_interfaces.msg import Contacts, Mode
 from reno_ros.nodes.surrogate_client import SurrogateClient
 from reno_ros.physics.burgers import initial_conditions
 
@@ -53,3 +53,10 @@ def test_a_robots_own_config(graph, tmp_path):
     launch(graph, "reno.launch.py", f"config:={config}", "surrogate:=false")
     graph.diagnostics("/identifier", "no topic holds /imu/*")
     assert "surrogate" not in graph.node.get_node_names()
+
+
+def test_the_simulated_arm_with_its_own_config(graph):
+    started = launch(graph, "sim.launch.py", "plant:=arm", "surrogate:=false")
+    answers = graph.collect(Contacts, "/identifier/contacts")
+    graph.until(lambda: answers and answers[-1].valid and answers[-1].tips[0].contact, "a touch")
+    assert started.stop() == 0

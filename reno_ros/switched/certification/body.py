@@ -105,7 +105,7 @@ def body_skills(
         firsts, own = skim.rows[at] + 1, []
         for ahead in (1, horizon):
             truth, spans = states[firsts + ahead], np.c_[firsts, firsts + ahead]
-            arguments = found.offsets[at], states[firsts], modes[at], inputs, pairs.lengths, spans
+            arguments = found.take(at), states[firsts], modes[at], inputs, pairs.lengths, spans
             guesses = body_ends(body, *arguments), states[firsts], states.sum(axis=0) / len(states)
             sizes = (np.sqrt(((g - truth) ** 2).sum(axis=0) / max(len(at), 1)) for g in guesses)
             own.append(Skill(ahead, *sizes))

@@ -15,6 +15,7 @@ from reno_ros.switched.model.parameters import ModelParameters
 
 if TYPE_CHECKING:
     from reno_ros.body.calibrated import CalibratedBody
+    from reno_ros.body.readings import TipReadings
 
 # The steps that are simulated at once, which bounds the memory.
 _MOST_STEPS = 200_000
@@ -85,14 +86,20 @@ def matrices_along(
 
 def body_ends(
     body: "CalibratedBody",
-    offsets: Floats,
+    readings: "TipReadings",
     origins: Floats,
     lasts: Ints,
     inputs: Floats,
     lengths: Floats,
     spans: Ints,
 ) -> Floats:
-    """Return where each run ends, that takes the steps `spans` of the `inputs` that act."""
+    """Return where each run ends, that takes the steps `spans` of the `inputs` that act.
+
+    `readings` are those at the `origins`. Their speeds have less noise and lag than reported ones.
+    """
+    joints, offsets = len(body.robot.joints), readings.offsets
+    speeds = np.where(readings.settled[:, None], readings.speeds, origins[:, joints:])
+    origins = np.c_[origins[:, :joints], speeds]
     clock = np.r_[0, np.cumsum(lengths)]
     counts = np.maximum(np.rint(np.diff(clock[spans])[:, 0]), 1).astype(int)
     ends, steps = np.empty(origins.shape), counts.max(initial=1)

@@ -111,8 +111,9 @@ def _states(
         origins, lasts = states[firsts[part]], spans[part, 1] - 1
         arguments = origins, last_modes[part], inputs, lengths, spans[part]
         if model.body and readings:
-            offsets = readings.offsets[np.maximum(firsts[part] - 1, 0)]
-            ends = body_ends(model.body, offsets, *arguments)
+            known = readings.take(np.maximum(firsts[part] - 1, 0))
+            known.settled[:] &= ~pairs.starts[firsts[part]]
+            ends = body_ends(model.body, known, *arguments)
         else:
             ends = roll(model.dynamics, model.active_guard, *arguments)[0][:, 0]
         predicted[rows[part]] = ends
