@@ -90,7 +90,7 @@ def _settled(loads: Floats, force: float) -> Floats:
 
 def _with_best_smoothing(body: CalibratedBody, steps: Steps, fit: JointFit) -> CalibratedBody:
     """Choose the filter whose noise and lag together leave the least error of force."""
-    dt, survey = body.sensing.timing.dt, fit.survey
+    survey = fit.survey
     few, every = survey.few(TRIAL_ROWS), np.arange(len(survey.rows))
 
     def refiltered(smoothing: float, rows: Ints) -> JointFit:

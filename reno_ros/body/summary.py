@@ -65,7 +65,7 @@ def body_findings(body: CalibratedBody) -> dict[str, str]:
     return {
         "effort": _EFFORTS[body.effort],
         "tools": "\n".join(
-            f"{tip} touches things at ({x:.3f}, {y:.3f}, {z:.3f}) in its own frame, as through a tool."
+            f"{tip} touches things at ({x:.3f}, {y:.3f}, {z:.3f}) in its frame, through a tool."
             for tip, (x, y, z) in zip(body.robot.tips, points, strict=False)
             if x or y or z
         ),
