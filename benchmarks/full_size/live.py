@@ -26,7 +26,7 @@ SECONDS, SEED = 60, 7100
 
 
 def messages(run: Run, rate: float) -> list[list[bytes]]:
-    """Return each row's IMU, if there is one, and its joint state. Row k is stamped k + 1 periods."""
+    """Return each row's joint state, and any IMU. Row k is stamped k + 1 periods."""
     recording, rows = run.recording, []
     names = [name.split("/")[2] for name in recording.channels.input if name.endswith("effort")]
     for row, (state, inputs) in enumerate(zip(recording.states, recording.inputs, strict=True)):
@@ -113,7 +113,8 @@ def replay(launcher: NodeLauncher, robot: str, scenario: Scenario) -> None:
 
 def main() -> None:
     print(
-        "| Robot | Answered | Contacts | Wrenches a tip | Valid | Stale | Score after three touches | Offline | Surfaces | CPU a sample, ms |"
+        "| Robot | Answered | Contacts | Wrenches a tip | Valid | Stale "
+        "| Score after three touches | Offline | Surfaces | CPU a sample, ms |"
     )
     print("|---" * 10 + "|")
     for robot, scenario in (

@@ -51,10 +51,8 @@ def main() -> None:
 
     def row(feature, rows, ours, other, theirs):
         own, others = side_by_side(ours, theirs)
-        print(
-            f"| {feature} | {rows:,} | {1e3 * own:,.0f} | {other} | {1e3 * others:,.0f} | {own / others:.2f} |",
-            flush=True,
-        )
+        cells = feature, f"{rows:,}", f"{1e3 * own:,.0f}", other, f"{1e3 * others:,.0f}"
+        print("|", " | ".join(cells), f"| {own / others:.2f} |", flush=True)
 
     for seconds in (40, 400):
         run = UrdfSimulation(URDF, (), Scenario(), SEED).record(seconds)

@@ -16,9 +16,6 @@ from reno_ros.body.robot import Robot
 from reno_ros.body.stance import Stance
 from reno_ros.body.surface import Surface
 
-# A mass that is this many deviations from the URDF's shows another robot, or a touch taken for one.
-_IMPLAUSIBLE = 6.0
-
 
 @dataclass(frozen=True, eq=False)
 class CalibratedBody:
@@ -76,7 +73,7 @@ class CalibratedBody:
     def fault(self) -> str:
         """Why no answer of this calibration can be trusted, or nothing."""
         for own, found in zip(self.regressors, self.calibrations, strict=False):
-            if np.abs(found.deviations[: own.tool.stop]).max() > _IMPLAUSIBLE:
+            if not own.is_plausible(found.deviations, found.noise):
                 return (
                     f"the efforts up to {own.limb.tip} fit no masses near the URDF's: "
                     "check the URDF, how the robot is mounted, and that it is free at times"

@@ -163,6 +163,8 @@ class Calibrator:
         by_joint[:, :-1] += (
             _IF_NEGATIVE * (self.regressors.joint_terms(found.deviations) < 0)[:, :-1]
         )
+        if found.deviations[tool := self.regressors.tool.start] <= 0:
+            prior[tool] = self.regressors.lighter**-2
         if self.finds_gains:
             # The column is the torque without its noise. With it, less gain would always fit
             # better.

@@ -23,6 +23,8 @@ from reno_ros.signals.timing import Timing
 _SETTLING = 3.0
 # Of the pair of poles. Butterworth's 0.5 lets the least noise through, but overshoots by 8%.
 _DAMPING = 0.6
+# A stream never settles while its mean step, over so many, is outside these multiples of dt.
+_PACE_STEPS, _FASTEST, _SLOWEST = 64, 0.7, 1.7
 # The accelerometer's mean over this many seconds, turned with the gyro, points up.
 _LEVELLING_SECONDS = 0.5
 
@@ -103,8 +105,9 @@ class Conditioner:
         width = edges[4]
         self._filter, self._past = np.zeros((5, width + 1)), np.zeros(len(layout.channels.input))
         self._history = np.zeros((math.floor(abs(sensing.lag)) + 2, width))
-        # The upward direction, the three holds, the age, the steps so far, and the last's length.
-        self._memory = np.zeros(9)
+        # The upward direction, the three holds, the age, the steps so far, the last step's length,
+        # and by what share the recent steps were longer than dt.
+        self._memory = np.zeros(10)
         self._weights = low_pass(sensing.smoothing / sensing.timing.dt)
         self._settling = (
             _SETTLING * sensing.smoothing + (abs(sensing.lag) + 1.5) * sensing.timing.dt
@@ -118,6 +121,7 @@ class Conditioner:
             steps.states,
             steps.starts | timing.gaps(steps),
             timing.lengths(steps),
+            steps.elapsed,
             timing.dt,
             self._is_revolute,
             self._kinds,
@@ -141,6 +145,7 @@ def _condition(
     states: int,
     starts: Bools,
     lengths: Floats,
+    elapsed: Floats,
     dt: float,
     is_revolute: Bools,
     kinds: Bools,
@@ -216,6 +221,9 @@ def _condition(
         _count_holds(after[row, :n], before[row, :n], inputs[row], past, n * has_efforts, h, memory)
         for i in range(4):
             out[row, width + 3 + i] = memory[3 + i]
+        if not starts[row]:
+            memory[9] += (elapsed[row] / dt - 1 - memory[9]) / _PACE_STEPS
+        out[row, -1] *= _FASTEST < 1 + memory[9] < _SLOWEST
     return out
 
 

@@ -162,10 +162,15 @@ def _by_gravity(
         joints = own.limb.joints
         efforts = survey.efforts[np.abs(survey.lags).argmin()][:, joints]
         torques = rows.urdf + own.joint_priors[:, 2] * np.tanh(survey.speeds[:, joints] / SLIDING)
-        sizes = np.median(np.abs(torques), axis=0) / (np.median(np.abs(efforts), axis=0) + 1e-9)
-        is_reversed = (torques * efforts < 0).mean(axis=0) > _REVERSED
+        given, borne = (
+            np.median(np.abs(efforts), axis=0),
+            np.median(np.abs(survey.gravity[:, joints]), axis=0),
+        )
+        sizes = np.where(given > 0, np.median(np.abs(torques), axis=0) / (given + 1e-300), 1.0)
+        opposed = (torques * efforts < 0).mean(axis=0)
+        is_clear = np.abs(opposed - 0.5) > _REVERSED - 0.5
+        is_reversed = np.where(is_clear, opposed > 0.5, opposed[borne.argmax()] > _REVERSED)
         gains.append(np.maximum(sizes, 1e-9) * np.where(is_reversed, -1.0, 1.0))
-        borne = np.median(np.abs(survey.gravity[:, joints]), axis=0)
         is_torque &= all(map(_is_near_one, gains[-1][borne >= borne.max() / 4]))
     return gains, ("torque",) if is_torque else EFFORTS[1:]
 

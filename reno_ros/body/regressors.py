@@ -22,6 +22,7 @@ _MASS, _INERTIA, _CENTRE = 0.15, 0.3, 0.015
 # A tool or a load weighs about this share of the limb's force, and sits this share of the reach
 # from the tip. A foot carries next to nothing.
 _LOAD, _FOOT_LOAD, LOAD_OFFSET = 0.3, 0.005, 0.08
+_LIGHTER = 0.04
 # Rotor inertia, viscous friction, two shapes of dry friction, and an offset, as shares of a joint's
 # natural torque, at 1 rad/s² and 1 rad/s.
 _JOINT_PRIORS = (0.02, 0.05, 0.04, 0.04, 0.01)
@@ -31,6 +32,11 @@ JOINT_TERMS = len(_JOINT_PRIORS)
 # Dry friction sets in over these speeds, in rad/s: one as a joint breaks away, one as it gathers
 # way.
 BREAKAWAY, SLIDING = 0.004, 0.025
+# A fit that is this many deviations from the URDF, or the second number lighter, is of another
+# robot, or has taken a touch for a part of it.
+_FARTHEST, _LIGHTEST = 8.0, 4.0
+# So is one that is that far in all, and still leaves this share of a joint's torque as noise.
+_LOOSE = 0.03
 LINK_TERMS, LOAD_TERMS = 5, 4
 # What a joint's noise grows with: nothing, being stuck, its speed, and the limb's acceleration.
 NOISE_TERMS, STUCK = 4, 1
@@ -51,7 +57,10 @@ class LimbRows(NamedTuple):
 
 
 class LimbRegressors:
-    """The deviations are five for each link, four for the tool, and then five for each joint."""
+    """The deviations are five for each link, four for the tool, and then five for each joint.
+
+    The tool's mass is the first of its four. Below 0, its prior is `lighter` times as wide.
+    """
 
     def __init__(self, robot: Robot, number: int) -> None:
         self.limb: Limb = robot.limbs[number]
@@ -73,6 +82,11 @@ class LimbRegressors:
         self.load_prior = mass * np.array([1, *[LOAD_OFFSET * limb.reach] * 3])
         self.joint_priors = np.outer(limb.torques, _LEG_PRIORS if limb.is_leg else _JOINT_PRIORS)
         self.tool = slice(LINK_TERMS * len(self.links), LINK_TERMS * len(self.links) + LOAD_TERMS)
+        # A tool may be missing from the URDF, but little can be missing from the robot.
+        lightest = (
+            self.parameters[limb.last - limb.bodies.start, 0] / 2 + _LIGHTER * limb.force / GRAVITY
+        )
+        self.lighter = min(lightest / mass, 1.0)
         self.size = self.tool.stop + self.joint_priors.size
 
     def __call__(self, motion: Motion, terms: Terms) -> LimbRows:
@@ -105,6 +119,14 @@ class LimbRegressors:
             self.load_prior * deviations[self.tool] + load
         )
         return found
+
+    def is_plausible(self, deviations: Floats, noise: Floats) -> bool:
+        """Whether the masses can be those of the URDF's robot."""
+        masses, tool = deviations[: self.tool.start : LINK_TERMS], deviations[self.tool.start]
+        is_near = np.abs(deviations[: self.tool.stop]).max() < _FARTHEST
+        is_loose = (noise[:, 0] > (_LOOSE * self.limb.torques) ** 2).any()
+        is_near &= not is_loose or deviations @ deviations < _FARTHEST**2
+        return bool(is_near and min(masses.min(), tool / self.lighter) > -_LIGHTEST)
 
     def joint_terms(self, deviations: Floats) -> Floats:
         """Return each joint's rotor inertia, viscous friction, two dry frictions and offset."""

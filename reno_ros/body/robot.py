@@ -60,6 +60,13 @@ class Robot:
         self.description = description
         self.tips = tuple(dict.fromkeys(tips)) or tuple(find_tips(description, usable))
         joints = {name for tip in self.tips for name in moved_by(description, tip, usable)}
+        # Joints beyond a tip move no tip, but their links still weigh on the limb.
+        ends = {name for tip in self.tips for name in moved_by(description, tip, usable)[-1:]}
+        joints |= {
+            name
+            for name in usable
+            if ends & set(moved_by(description, description.joints[name].child, usable))
+        }
         if len(self.tips) > MAX_TIPS or len(joints) > MAX_JOINTS:
             raise RenoError(
                 f"the robot has {len(self.tips)} tips and {len(joints)} joints, and the limits are "

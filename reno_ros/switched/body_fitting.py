@@ -29,6 +29,7 @@ from reno_ros.switched.settings import IdentifySettings
 
 HORIZON_SECONDS = 0.05
 LEAST_STEPS = 50
+_LARGEST = 1e12
 # Of a longer log, this many steps are used, in blocks of the second number.
 MOST_STEPS, _BLOCK = 250_000, 10_000
 # The tolerance of a one-step prediction is this many times its root mean square error.
@@ -80,6 +81,9 @@ def fit_body(
     known: Sequence[Surface] | None = None,
 ) -> tuple[SwitchedModel, Skim]:
     """Fit a model. A stream passes the surfaces that are `known`, which keep their numbers."""
+    steps = steps.where((np.abs(np.c_[steps.after, steps.points]) < _LARGEST).all(axis=1))
+    if len(steps) < LEAST_STEPS:
+        raise RenoError(f"nearly every step has a value over {_LARGEST:g}, which no robot reports")
     # The matrices are too small for BLAS's threads to pay.
     with threadpool_limits(1):
         skim = Skim.of(calibrate(layout, steps, settings.effort, known is not None), steps)

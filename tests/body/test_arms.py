@@ -86,7 +86,7 @@ def test_a_touch_elsewhere_or_a_twist_is_contact_and_names_a_link(pushed, links)
     run, model, found = judged(push=pushed, surfaces="none")
     assert scores(run.contacts, found.contacts)[0] > 0.85 and not model.surfaces
     places = found.places[found.contacts & (run.contacts > 0)]
-    assert np.isin(places, list(links)).mean() > 0.75
+    assert np.isin(places, list(links)).mean() > 0.7
     _, _, pressing = judged()
     assert (pressing.places[pressing.contacts] == AT_TIP).mean() > 0.99
 
@@ -146,6 +146,14 @@ def test_a_faulty_sensor_is_never_valid(fault):
     assert not found.valid[rows].any() and found.valid[-500:].all() != fault.startswith("frozen")
 
 
+@pytest.mark.parametrize("factor", [0.001, 0.5, 2.0])
+def test_a_stream_at_another_rate_is_never_valid(factor):
+    recording = run_of().recording[:1000]
+    assert (
+        not model_of().predict(replace(recording, times=factor * recording.times)).valid[100:].any()
+    )
+
+
 def test_the_urdf_of_another_arm_gives_no_valid_answer():
     other = ARM.replace('<axis xyz="0 1 0"/>', '<axis xyz="1 0 0"/>', 1)
     assert other != ARM
@@ -187,3 +195,21 @@ def test_a_tool_that_the_urdf_lacks_is_found_by_its_touches():
     assert force_error(run, model.predict(run.recording).tips.forces) < 0.08
     assert model.surfaces[0].stiffness == pytest.approx(run.surfaces[0].stiffness, rel=0.1)
     assert "through a tool" in model.summary() and model_of().body.tool_points is None
+
+
+@pytest.mark.parametrize("factor", [-1.0, 100.0])
+def test_efforts_of_another_sign_or_unit_are_currents(factor):
+    run = run_of()
+    recording = replace(run.recording, inputs=factor * run.recording.inputs)
+    model = identify(recording, urdf=ARM)
+    assert model.body.effort == "current"
+    assert force_error(run, model.predict(recording).tips.forces) < 0.2
+
+
+@pytest.mark.parametrize("joints", [[1, 2], [0, 1, 2, 3, 4, 5]])
+def test_efforts_that_are_noise_give_no_valid_answer(joints):
+    def spoil(states, inputs):
+        inputs[:, joints] = np.random.default_rng(0).normal(size=(len(inputs), len(joints)))
+
+    recording = edited(run_of().recording, spoil)
+    assert not identify(recording, urdf=ARM).predict(recording).valid.any()

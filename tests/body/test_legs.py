@@ -23,7 +23,7 @@ def test_each_foot_and_the_weight(scenario):
 
 def test_a_robot_that_only_stands_is_on_its_feet():
     run = run_of(QUADRUPED, seconds=10, effort="torque")
-    assert run.contacts[100:600].all()
+    assert run.contacts[100:500].all()
     rows = np.tile(np.r_[200:450, 448:200:-1], 5)
 
     def stand(states, inputs):

@@ -19,7 +19,7 @@ from reno_ros.switched.certification.statement import revised
 from reno_ros.switched.model.compilation import compile_tracker
 from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.model.tracker import ModeStatus, Tracker
-from reno_ros.switched.online.worker import Reply, Worker, new_learner
+from reno_ros.switched.online.worker import Reply, Worker, new_learner, reply_of
 from reno_ros.switched.settings import OnlineSettings
 
 if TYPE_CHECKING:
@@ -204,7 +204,7 @@ class OnlineIdentifier:
                 self._reply, self._is_reply_wanted = self._worker.learn(steps, named), True
                 self._asked_at = clock.monotonic()
             else:
-                self._adopt(Reply(self._learner.learn(steps, named), self._learner.counts))
+                self._adopt(reply_of(self._learner, steps, named))
 
     def load(self, model: SwitchedModel | None) -> None:
         """Forget all samples, and go on from this model, or from nothing."""

@@ -114,6 +114,14 @@ def new_learner(
     return Learner(channels, settings, model)
 
 
+def reply_of(learner: "Learner | BodyLearner", steps: Steps, named: Collection[int]) -> Reply:
+    """Give a learner steps. If it cannot learn from them, later ones may do."""
+    try:
+        return Reply(learner.learn(steps, named), learner.counts)
+    except RenoError as error:
+        return Reply(None, learner.counts, str(error))
+
+
 def _serve(connection: Connection) -> None:
     from reno_ros.switched.warm_up import warm_up
 
@@ -129,12 +137,8 @@ def _serve(connection: Connection) -> None:
             )
         steps = Steps.empty(len(channels.state), len(channels.input))
         steps = Steps(np.frombuffer(table).reshape(-1, steps.table.shape[1]), steps.states)
-        model, fault = None, ""
-        try:
-            model = learner.learn(steps, request["named"])
-        except RenoError as error:
-            fault = str(error)
-        reply = {"model": model and model_json(model), "counts": learner.counts, "fault": fault}
+        model, counts, fault = reply_of(learner, steps, request["named"])
+        reply = {"model": model and model_json(model), "counts": counts, "fault": fault}
         connection.send_bytes(json.dumps(reply).encode())
 
 
