@@ -1,4 +1,5 @@
 # Parameters for reno.launch.py. docs/reference.md lists them all.
+# For an arm or a legged robot with a URDF, start from robot.yaml instead.
 # "/**/" makes them hold under any namespace.
 
 /**/identifier:

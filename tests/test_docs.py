@@ -5,6 +5,7 @@ import runpy
 from pathlib import Path
 
 from manual import run_snippets
+from robots import ARM, run_of
 from systems import cart, write_csv
 
 ROOT = Path(__file__).parents[1]
@@ -40,3 +41,12 @@ def test_links_between_pages_lead_somewhere():
 def test_the_snippet_of_the_pad():
     names = run_snippets("pad.md")
     assert 0.1 < names["contact"].force[0] < 2 and abs(names["press"].force - 2) < 0.01
+
+
+def test_the_snippets_of_your_arm_or_legged_robot(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_of().write_csv("run.csv")
+    Path("robot.urdf").write_text(ARM)
+    names = run_snippets("your-arm-or-legged-robot.md")
+    assert names["tips"].forces.shape == (10_000, 1, 3) and names["states"].shape == (26, 12)
+    assert names["table"].normal[2] > 0.9 and names["pressing"].B.shape[1] == 6

@@ -19,7 +19,6 @@ ARMS = ("arm", "panda", "ur3_robot", "ur10_robot", "xarm7", "kinova", "z1")
 NEW_ARMS = {
     "talos_left_arm": (),
     "baxter": ("left_gripper",),
-    "pr2": ("r_gripper_tool_frame",),
     "so101": (),
 }
 QUADRUPEDS = (

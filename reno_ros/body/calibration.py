@@ -39,6 +39,7 @@ _FAINT = 0.02
 _ANY_FORCE = 30.0
 # A stuck joint's friction is anywhere within its dry friction: this share of it is the deviation.
 _STICKING = 0.75
+# Its dry friction is believed once it has slid in this share of the rows.
 _SLID_SHARE = 0.05
 # A touch is never just a force on the tip. So its rows have this weight, and this share of their
 # torque as further noise. Otherwise they would outvote the free rows.
@@ -166,8 +167,7 @@ class Calibrator:
         if found.deviations[tool := self.regressors.tool.start] <= 0:
             prior[tool] = self.regressors.lighter**-2
         if self.finds_gains:
-            # The column is the torque without its noise. With it, less gain would always fit
-            # better.
+            # The torque without its noise: with that in, less gain would always fit better.
             own = -(found.gains * self._efforts + self._noises)[:, :, None] * np.eye(joints)
             columns = np.concatenate([columns, own], axis=2)
         weighted = (self._weight * self._precisions @ columns).reshape(-1, len(prior))

@@ -101,7 +101,8 @@ def _with_best_smoothing(body: CalibratedBody, steps: Steps, fit: JointFit) -> C
         return np.array([limb.classify().forces for limb in refiltered(smoothing, rows).limbs])
 
     def lag(smoothing: float) -> float:
-        return replace(body.sensing, smoothing=smoothing).latency
+        filtered, raw = (replace(body.sensing, smoothing=each) for each in (smoothing, 0.0))
+        return filtered.latency - raw.latency
 
     # A slower filter's force differs by how fast the force changes.
     slower = 1.5 * body.sensing.smoothing

@@ -33,11 +33,9 @@ _SWITCH_RATE = 2.0
 # A torque offset differs between runs by this share of the joint's natural torque, and wanders by
 # as much over so many seconds.
 _OFFSET, _OFFSET_SECONDS = 0.005, 600.0
-# A load has an inertia of its own, and may shift. That is as if it were off by this share of the
-# reach.
+# A load has an inertia of its own, and may shift. That is as an error of this share of the reach.
 _LOAD_ERROR = 0.008
-# The place of a touch is judged over this many seconds, and is the tip unless the log odds pass
-# this.
+# A touch's place is judged over these seconds, and is the tip unless the log odds pass this.
 _PLACE_SECONDS, _ELSEWHERE = 0.05, 3.0
 # A touch elsewhere can explain any torques, those of a wrong model too. So it is doubted after
 # this many seconds.
@@ -116,6 +114,7 @@ class LimbObserver:
             found.places,
             found.loads,
             found.velocities,
+            found.residuals,
             found.offsets,
             found.sound,
         )
@@ -154,6 +153,7 @@ def _observe(
     found: Ints,
     carried: Floats,
     velocities: Floats,
+    residuals: Floats,
     offsets: Floats,
     sound: Bools,
 ) -> None:
@@ -172,6 +172,7 @@ def _observe(
                 weight = by_load[row, j, k] if k else GRAVITY * jacobian[2, j]
                 offsets[row, joint] += weight * (state[n + k] - first_load[k])
             residual[j] -= lacks_gravity * gravity[row, joint]
+            residuals[row, joint] = residual[j]
             for i in range(3):
                 velocity[i] += jacobian[i, j] * speeds[row, BASE + joint]
         offsets[row, efforts.shape[1] + tip] = state[n] - first_load[0]
@@ -211,7 +212,10 @@ def _observe(
 
         place = AT_TIP
         if chance > 0.5:
-            at_tip = log_density(distance(white, residual), volume, n)
+            misfit = distance(white, residual)
+            # A force through the wrist's axes looks like a push on the forearm too. The tip is far
+            # the likelier, so it stands for as long as it explains the torques.
+            at_tip = log_density(misfit, volume, n), _ELSEWHERE + touch_evidence(misfit, threshold)
             pace = min(step / _PLACE_SECONDS, 1.0)
             place = _place(residual, covariance, jacobian, force, reach, at_tip, pace, places)
         else:
@@ -256,16 +260,20 @@ def _place(
     jacobian: Floats,
     force: float,
     reach: float,
-    at_tip: float,
+    at_tip: tuple[float, float],
     pace: float,
     places: Floats,
 ) -> int:
-    """Update each link's running log odds against the tip, and return the likeliest place."""
+    """Update each link's running log odds against the tip, and return the likeliest place.
+
+    `at_tip` is the tip's log density, and the most that the best link's odds may be.
+    """
     n = len(residual)
+    odds = np.empty(n)
     for link in range(n):
         lever = reach * (TWIST_LEVER if link == n - 1 else LINK_LEVER)
         white, volume = whitener(covariance, wrench_basis(jacobian, link + 1, force, lever))
-        odds = log_density(distance(white, residual), volume, n) - at_tip
-        places[link] += pace * (odds - places[link])
+        odds[link] = log_density(distance(white, residual), volume, n) - at_tip[0]
+    places += pace * (odds - max(odds.max() - at_tip[1], 0.0) - places)
     best = int(np.argmax(places))
     return best if places[best] > _ELSEWHERE else AT_TIP

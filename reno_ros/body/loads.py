@@ -13,8 +13,7 @@ from reno_ros.body.causes import distance, posterior, whitener
 from reno_ros.body.regressors import LOAD_OFFSET
 from reno_ros.body.rigid_body import GRAVITY
 
-# A weight explains the torques if what it leaves would count as free, give or take this share of
-# it.
+# A weight explains the torques if what it leaves would count as free, within this share of it.
 _VERTICAL = 0.04
 # It is steady if it stays within this share of itself for so many seconds. A hand can hold a
 # resting arm as steadily as that, but not for the longer time.

@@ -19,7 +19,8 @@ class TipReadings(NamedTuple):
     while free. `places` is −1 for a force on the tip alone, or else the touched link's place in
     `Limb.links`. `surfaces` indexes the body's, or is −1. `loads` is the mass and the first moment
     of what was picked up. `poses` and `velocities` are filtered, as the forces are.
-    `speeds` are the joints', brought forward to the row's own time.
+    `speeds` are the joints', brought forward to the row's own time, and `residuals` the torques
+    that something outside applies to them.
 
     `offsets` has what the calibration lacks in each row: a torque for each joint, and then a mass
     for each tip. `settled` says that a row has enough history, and `sound` that it is not in doubt.
@@ -35,6 +36,7 @@ class TipReadings(NamedTuple):
     poses: Floats
     velocities: Floats
     speeds: Floats
+    residuals: Floats
     offsets: Floats
     settled: Bools
     sound: Bools
@@ -71,6 +73,7 @@ class TipReadings(NamedTuple):
             np.zeros((rows, tips, LOAD_TERMS)),
             np.zeros((rows, tips, 4, 4)),
             np.zeros((rows, tips, 3)),
+            np.zeros((rows, joints)),
             np.zeros((rows, joints)),
             np.zeros((rows, joints + tips)),
             np.zeros(rows, bool),

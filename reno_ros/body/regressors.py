@@ -29,8 +29,7 @@ _JOINT_PRIORS = (0.02, 0.05, 0.04, 0.04, 0.01)
 # A leg's gears are low, and its torques are those of carrying the robot.
 _LEG_PRIORS = (0.003, 0.015, 0.02, 0.02, 0.01)
 JOINT_TERMS = len(_JOINT_PRIORS)
-# Dry friction sets in over these speeds, in rad/s: one as a joint breaks away, one as it gathers
-# way.
+# Dry friction sets in over these speeds, in rad/s: as a joint breaks away, and as it gathers way.
 BREAKAWAY, SLIDING = 0.004, 0.025
 # A fit that is this many deviations from the URDF, or the second number lighter, is of another
 # robot, or has taken a touch for a part of it.

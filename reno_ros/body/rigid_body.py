@@ -84,6 +84,10 @@ class RigidBody:
         for row, name in enumerate(self._bodies, start=BASE):
             leader, multiplier, self._zero[row + 1] = mimics.get(name, (name, 1.0, 0.0))
             self._coupling[row, BASE + self.joints.index(leader)] = multiplier
+        # A mimic on a side branch, such as a balancer's piston, weighs but moves no tip.
+        carriers = {joint.name for tip in tips for joint in description.path(tip)}
+        is_aside = [name in mimics and name not in carriers for name in self._bodies]
+        self._carrying = self._coupling * np.r_[np.ones(BASE), np.logical_not(is_aside)][:, None]
         self._has_mimics = bool(mimics)
         self._to_positions = np.insert(self._coupling[:, BASE:], 0, 0, axis=0).T.copy()
 
@@ -125,7 +129,7 @@ class RigidBody:
             for tip, frame in enumerate(self._frames):
                 poses[row, tip] = pinocchio.updateFramePlacement(model, data, frame).homogeneous
         if self._has_mimics:
-            regressor, axes = self._coupling.T @ regressor, axes @ self._coupling
+            regressor, axes = self._coupling.T @ regressor, axes @ self._carrying
         return Terms(regressor, axes, poses)
 
     def poses(self, positions: Floats) -> Floats:

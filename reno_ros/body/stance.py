@@ -47,8 +47,7 @@ class Stance:
         lifts = (
             heights / self.height + np.maximum(_RISING * speeds, -_SINKING * speeds) / self.speed
         )
-        # A body tilts over level ground, and stays parallel to a slope, so either axis may be
-        # right.
+        # A body tilts over level ground but stays parallel to a slope, so either axis may be right.
         odds = _SHARPNESS * (1 - lifts.min(axis=1) / _UP)
         is_falling = (motion.accelerations[:, :3] ** 2).sum(axis=1) < (_FALLING * GRAVITY) ** 2
         return 1 / (1 + np.exp(-np.where(is_falling[:, None], -_SHARPNESS, odds).clip(-30, 30)))

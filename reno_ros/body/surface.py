@@ -80,8 +80,7 @@ class Surface:
 
 
 HEIGHT, STIFFNESS, DAMPING, FRICTION, IS_HARD, TOLERANCE, COLUMNS = range(3, 10)
-# What `follow_surfaces` keeps of each: the last depth, force and nearness, and the filter's
-# outputs.
+# What `follow_surfaces` keeps of each: the last depth, force and nearness, and the filter's past.
 MEMORY = (4, 3)
 
 

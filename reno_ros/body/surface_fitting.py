@@ -23,8 +23,7 @@ _STANDARD_ERRORS, _LEAST_GIVE = 4.0, 1e-4
 _HARD_DEPTH = 0.001
 # The tip slides once it moves at this share of the reach a second.
 _SLIDING = 0.01
-# A free tip that stays in a surface for this many seconds, near where it was touched, shows it
-# gone.
+# A free tip that stays in a surface for these seconds, near where it was touched, shows it gone.
 _GONE_SECONDS, _NEARBY = 0.1, 0.1
 # Two fits are of one surface if their normals are within this many radians, and their planes within
 # this share of the reach.

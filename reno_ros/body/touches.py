@@ -22,8 +22,7 @@ from reno_ros.signals.steps import Steps
 _PIECE_SECONDS = 0.5
 # The filter mixes a touch's ends with free motion, so this many times its delay is left out there.
 _ENDS = 2.5
-# The tolerance is this many deviations of the force, or this share of the usual touch if that is
-# more.
+# The tolerance is this many deviations of the force, and at least this share of the usual touch.
 _DEVIATIONS, _SHARE = 4.0, 0.1
 
 

@@ -14,7 +14,7 @@ DT = 0.004
 
 
 def random_urdf(random, limbs, joints):
-    """A waist carries the limbs. Each has one joint that mimics the one before it."""
+    """A waist carries the limbs. Each has a mimic joint in its chain, and one on a side branch."""
 
     def numbers(spread):
         return " ".join(map(str, random.normal(0, spread, 3)))
@@ -34,6 +34,8 @@ def random_urdf(random, limbs, joints):
             mimic = f'<mimic joint="{limb}1" multiplier="-0.5"/>' * (number == 2)
             parts.append(part(f"{limb}{number}", parent, kind, mimic))
             parent = f"{limb}{number}_link"
+        aside = f'<mimic joint="{limb}1" multiplier="0.8"/>'
+        parts.append(part(f"{limb}_piston", f"{limb}0_link", "revolute", aside))
     return f'<robot name="random"><link name="world"/>{"".join(parts)}</robot>'
 
 
@@ -64,5 +66,6 @@ def test_each_tips_force_is_found(seed, limbs, joints):
     model = SwitchedModel.from_json(model_json(identify(recording, urdf=urdf)))
     found = model.predict(recording).tips
     assert list(model.tips) == tips and found.sound.mean() > 0.95 and not model.surfaces
+    assert model.quality.bounded
     assert scores(pushing.astype(int), found.contacts).min() > 0.96
     assert np.median(np.linalg.norm(found.forces - forces, axis=2)[pushing]) < 2.5

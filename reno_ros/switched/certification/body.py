@@ -25,6 +25,7 @@ from reno_ros.switched.regression import Standardiser
 
 _NODES = 60
 _MOST_ORIGINS = 150
+_DIVERGED = 1e15
 # A repair may turn a surface by this many radians and change its stiffness by this share. More than
 # that fits the misses, and no longer the surface.
 _MOST_REPAIR = 0.05
@@ -94,8 +95,7 @@ def body_skills(
     states, inputs = np.split(pairs.points, [pairs.states], axis=1)
     breaks = np.r_[np.cumsum(~whole | pairs.starts), np.full(horizon + 1, -1)]
     usable = found.sound & (breaks[skim.rows] == breaks[skim.rows + horizon + 1])
-    # A tip that presses where there are surfaces is left to them. Any other touch holds it in
-    # place.
+    # A tip that presses where there are surfaces is left to them. Any other touch is unknown.
     has_surface = np.isin(body.robot.tips, [each.tip for each in body.surfaces if each.active])
     held = found.contacts & ~(has_surface & (found.places == AT_TIP))
     modes, skills = held @ (1 << np.arange(held.shape[1])), []
@@ -106,7 +106,10 @@ def body_skills(
         for ahead in (1, horizon):
             truth, spans = states[firsts + ahead], np.c_[firsts, firsts + ahead]
             arguments = found.take(at), states[firsts], modes[at], inputs, pairs.lengths, spans
-            guesses = body_ends(body, *arguments), states[firsts], states.sum(axis=0) / len(states)
+            ends = np.nan_to_num(body_ends(body, *arguments), nan=_DIVERGED).clip(
+                -_DIVERGED, _DIVERGED
+            )
+            guesses = ends, states[firsts], states.sum(axis=0) / len(states)
             sizes = (np.sqrt(((g - truth) ** 2).sum(axis=0) / max(len(at), 1)) for g in guesses)
             own.append(Skill(ahead, *sizes))
         skills.append(tuple(own))

@@ -97,9 +97,16 @@ def body_ends(
 
     `readings` are those at the `origins`. Their speeds have less noise and lag than reported ones.
     """
-    joints, offsets = len(body.robot.joints), readings.offsets
+    joints, offsets = len(body.robot.joints), readings.offsets.copy()
     speeds = np.where(readings.settled[:, None], readings.speeds, origins[:, joints:])
     origins = np.c_[origins[:, :joints], speeds]
+    for tip, limb in enumerate(body.robot.limbs):
+        # An arm that touches something unknown may be pushed along, and here the push is known.
+        pushed = (
+            (lasts > 0) & (lasts < body.first_surface) & (lasts >> tip & 1 > 0) & (not limb.is_leg)
+        )
+        offsets[:, limb.joints] -= pushed[:, None] * readings.residuals[:, limb.joints]
+        lasts = lasts - (pushed << tip)
     clock = np.r_[0, np.cumsum(lengths)]
     counts = np.maximum(np.rint(np.diff(clock[spans])[:, 0]), 1).astype(int)
     ends, steps = np.empty(origins.shape), counts.max(initial=1)
