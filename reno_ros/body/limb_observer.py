@@ -35,6 +35,8 @@ _SWITCH_RATE = 2.0
 _OFFSET, _OFFSET_SECONDS = 0.005, 600.0
 # A load has an inertia of its own, and may shift. That is as an error of this share of the reach.
 _LOAD_ERROR = 0.008
+# No more can be put down than the load, the tool, and this share of the limb's force.
+_SPARE = 0.1
 # A touch's place is judged over these seconds, and is the tip unless the log odds pass this.
 _PLACE_SECONDS, _ELSEWHERE = 0.05, 3.0
 # A touch elsewhere can explain any torques, those of a wrong model too. So it is doubted after
@@ -59,12 +61,15 @@ class LimbObserver:
     ) -> None:
         self._regressors, self._calibration, limb = regressors, calibration, regressors.limb
         joints, self._offset = len(limb.joints), _OFFSET * limb.torques
+        tool = regressors.load_prior[0] * calibration.deviations[regressors.tool.start]
+        spare = max(tool, 0.0) + _SPARE * limb.force / GRAVITY
         self._sizes = np.array(
             [
                 limb.force,
                 limb.reach,
                 limb.is_leg,
                 seconds,
+                spare,
                 calibration.threshold,
                 calibration.faint,
                 lacks_gravity,
@@ -158,7 +163,7 @@ def _observe(
     sound: Bools,
 ) -> None:
     count, n = urdf.shape
-    force, reach, is_leg, lasting, threshold, faint, lacks_gravity = sizes
+    force, reach, is_leg, lasting, spare, threshold, faint, lacks_gravity = sizes
     sensed, nothing = np.eye(n, n + LOAD_TERMS), np.empty((n, 0))
     spread = (columns.reshape(count * n, len(doubt)) @ doubt).reshape(columns.shape)
     for row in range(count):
@@ -201,6 +206,7 @@ def _observe(
                     threshold,
                     reach,
                 )
+                mass *= mass + state[n] + spare > 0
             is_load, is_new_load = loads.follow(
                 mass, deviation, float(state[n]), velocity, reach, step, memory[_LOAD:]
             )

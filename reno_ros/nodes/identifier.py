@@ -252,7 +252,8 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         except RenoError as error:
             raise RenoError(f"the model does not match state and input: {error}") from error
         self._use(own, model)
-        if self._finder and self._feed and model.body and model.body.layout.has_imu:
+        is_unnamed = self._finder or self.settings.state
+        if is_unnamed and self._feed and model.body and model.body.layout.has_imu:
             self._feed.subscriptions.want([own.input[-1].lstrip("/")])
         assert self._identifier is not None
         self._identifier.load(model)
