@@ -1,6 +1,6 @@
 """Prints the tables of docs/full-size-benchmarks.md.
 
-python -m benchmarks.full_size.run DATA ROBOTS [--parts recorded robots conditions] [--seed N]
+python -m benchmarks.full_size.run DATA ROBOTS [--parts recorded robots new conditions] [--seed N]
 
 ROBOTS is a folder with the URDFs of the package example-robot-data.
 """
@@ -14,7 +14,7 @@ from benchmarks.full_size.runs import recorded, recordings, simulated, urdf_of
 from benchmarks.full_size.scores import measured
 from benchmarks.zoo.pool import in_parallel
 
-# The method was developed on the first of each kind, and never run on the second.
+# The method was developed on the first of each kind, and never tuned on the second.
 ARMS = ("arm", "panda", "ur3_robot", "ur10_robot", "xarm7", "kinova", "z1")
 NEW_ARMS = {
     "talos_left_arm": (),
@@ -109,7 +109,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("robots", type=Path)
     parser.add_argument("--parts", nargs="+", default=["recorded", "robots", "new", "conditions"])
-    parser.add_argument("--seed", type=int, default=7000)
+    parser.add_argument("--seed", type=int, default=9000)
     arguments = parser.parse_args()
     seeds = iter(range(arguments.seed, 10**9))
 

@@ -35,9 +35,9 @@ class Sensing:
 
     `smoothing` is the filter's delay in seconds. Accelerations come `from_velocities` if
     those are much the quieter. An effort is paired with the motion of `lag` steps later.
-    `imu_axes` turns the IMU's axes into the root's. A sample is a glitch if it passes `limits`: an
-    acceleration, and an effort. A sensor is dead if it repeats itself for longer than `holds`:
-    seconds for the positions, the efforts and the IMU.
+    `imu_axes` turns the IMU's axes into the root's, and is 0 if the IMU is of no use. A sample is a
+    glitch if it passes `limits`: an acceleration, and an effort. A sensor is dead if it repeats
+    itself for longer than `holds`: seconds for the positions, the efforts and the IMU.
     """
 
     timing: Timing
@@ -98,7 +98,8 @@ class Conditioner:
 
     def __init__(self, layout: Layout, sensing: Sensing) -> None:
         self._sensing, self._is_revolute = sensing, layout.robot.is_revolute
-        self._kinds = np.array([sensing.from_velocities, layout.has_efforts, layout.has_imu])
+        has_imu = layout.has_imu and sensing.imu_axes.any()
+        self._kinds = np.array([sensing.from_velocities, layout.has_efforts, has_imu])
         joints = len(self._is_revolute)
         edges = np.cumsum([0, joints, BASE + joints, BASE + joints, joints, 3, 3])
         self._columns = [slice(first, last) for first, last in pairwise(edges)]

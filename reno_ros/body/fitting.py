@@ -102,12 +102,13 @@ def _with_best_smoothing(body: CalibratedBody, steps: Steps, fit: JointFit) -> C
 
     def lag(smoothing: float) -> float:
         filtered, raw = (replace(body.sensing, smoothing=each) for each in (smoothing, 0.0))
-        return filtered.latency - raw.latency
+        # A foot's touches are brief enough for the sampling's own lag to count too.
+        return filtered.latency - raw.latency * (not body.robot.is_floating)
 
-    # A slower filter's force differs by how fast the force changes.
-    slower = 1.5 * body.sensing.smoothing
-    changes = forces(slower, every) - [limb.causes.forces for limb in fit.limbs]
-    rates = (changes**2).sum(axis=2) / (lag(slower) - lag(body.sensing.smoothing)) ** 2
+    # A slower filter's force differs by how fast the force changes. Footfalls need quick ones.
+    quick = body.sensing.smoothing * (0.25 if body.robot.is_floating else 1.0)
+    changes = forces(1.5 * quick, every) - forces(quick, every)
+    rates = (changes**2).sum(axis=2) / max(lag(1.5 * quick) - lag(quick), 1e-6) ** 2
     squares = (np.array([forces(each, few) for each in _SMOOTHINGS]) ** 2).sum(axis=3)
     lags, errors = np.array([lag(each) for each in _SMOOTHINGS]), np.zeros(len(_SMOOTHINGS))
     for number, limb in enumerate(fit.limbs):

@@ -7,7 +7,7 @@ import numpy as np
 from reno_ros.arrays import Floats
 from reno_ros.body.conditioning import Conditioner, Motion, Sensing
 from reno_ros.body.layout import Layout
-from reno_ros.body.rigid_body import BASE
+from reno_ros.body.rigid_body import BASE, GRAVITY
 from reno_ros.signals.steps import Steps
 from reno_ros.signals.timing import Timing
 
@@ -62,11 +62,16 @@ def _is_better(motion: Motion, other: Motion) -> bool:
 
 
 def _imu_axes(layout: Layout, steps: Steps) -> Floats:
-    """Take the URDF's IMU link, unless the readings are more upright in the root's own axes."""
-    robot = layout.robot
+    """Take the URDF's IMU link, unless the readings are more upright in the root's own axes.
+
+    Return zeros for an IMU that does not read gravity upward in m/s².
+    """
+    robot, axes = layout.robot, np.eye(3)
+    if not layout.has_imu:
+        return axes
+    reading = np.mean(np.clip(steps.inputs[:, -3:], -3 * GRAVITY, 3 * GRAVITY), axis=0)
     links = [n for n in robot.description.links if "imu" in n.lower() and not robot.body.body_of(n)]
-    if not (layout.has_imu and links):
-        return np.eye(3)
-    axes = np.ascontiguousarray(robot.body.pose_at_zero(min(links, key=len))[:3, :3])
-    reading = np.median(steps.inputs[:, -3:], axis=0)
-    return axes if axes[2] @ reading > reading[2] - 1.0 else np.eye(3)
+    if links:
+        own = np.ascontiguousarray(robot.body.pose_at_zero(min(links, key=len))[:3, :3])
+        axes = own if own[2] @ reading > reading[2] - GRAVITY / 10 else axes
+    return axes * (0.5 < axes[2] @ reading / GRAVITY < 1.5)

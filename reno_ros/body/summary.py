@@ -64,6 +64,9 @@ def body_findings(body: CalibratedBody) -> dict[str, str]:
     points = () if body.tool_points is None else body.tool_points
     return {
         "effort": _EFFORTS[body.effort],
+        "imu": ""
+        if body.sensing.imu_axes.any()
+        else "The IMU does not read gravity upward in m/s², so it is not used.",
         "tools": "\n".join(
             f"{tip} touches things at ({x:.3f}, {y:.3f}, {z:.3f}) in its frame, through a tool."
             for tip, (x, y, z) in zip(body.robot.tips, points, strict=False)

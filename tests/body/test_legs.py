@@ -1,5 +1,7 @@
 """Every foot of a quadruped, in one model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from robots import QUADRUPED, edited, judged, run_of, scores
@@ -41,6 +43,15 @@ def test_with_no_effort_the_feet_come_from_their_motion(effort):
     found = model.predict(recording).tips
     assert scores(run.contacts, found.contacts).min() > 0.92
     assert np.isnan(found.forces).all() and "no efforts" in model.summary()
+
+
+@pytest.mark.parametrize("factor", [0.0, -1.0, 1 / GRAVITY])
+def test_an_imu_that_does_not_read_gravity_is_not_used(factor):
+    run = run_of(QUADRUPED, seconds=10, effort="none")
+    recording = replace(run.recording, inputs=factor * run.recording.inputs)
+    model = identify(recording, urdf=QUADRUPED)
+    assert scores(run.contacts, model.predict(recording).tips.contacts).min() > 0.92
+    assert "IMU does not read gravity" in model.summary()
 
 
 def test_a_dead_imu_is_never_valid():
