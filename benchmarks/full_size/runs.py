@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from reno_ros import Recording, read_log
-from reno_ros.body.description import Description
+from reno_ros.body.description import RobotDescription
 from reno_ros.body.log_reading import read_body_logs
 from reno_ros.body.robot import Robot
 from reno_ros.body.settings import BodySettings
@@ -44,7 +44,7 @@ def urdf_of(name: str, folder: Path) -> str:
 
 
 def simulated(name: str, urdf: str, seed: int, tips: Sequence[str] = (), **scenario) -> Case:
-    description = Description(urdf)
+    description = RobotDescription(urdf)
     tips = tips or Robot(description, description.driven).tips
     simulation = UrdfSimulation(urdf, tips, Scenario(**scenario), seed)
     run = simulation.record(ARM_SECONDS if len(tips) == 1 else LEG_SECONDS)

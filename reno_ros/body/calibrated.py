@@ -7,13 +7,13 @@ import numpy as np
 
 from reno_ros.arrays import Floats, Ints
 from reno_ros.body.calibration import Calibration
-from reno_ros.body.conditioning import Sensing
+from reno_ros.body.conditioning import BodySensing
 from reno_ros.body.dynamics import BodyDynamics
-from reno_ros.body.layout import Layout
+from reno_ros.body.layout import BodyLayout
 from reno_ros.body.regressors import LimbRegressors
 from reno_ros.body.rigid_body import RigidBody
 from reno_ros.body.robot import Robot
-from reno_ros.body.stance import Stance
+from reno_ros.body.stance import StanceDetector
 from reno_ros.body.surface import Surface
 
 
@@ -27,11 +27,11 @@ class CalibratedBody:
     origins.
     """
 
-    layout: Layout
-    sensing: Sensing
+    layout: BodyLayout
+    sensing: BodySensing
     effort: str
     calibrations: tuple[Calibration, ...]
-    stance: Stance | None = None
+    stance: StanceDetector | None = None
     surfaces: tuple[Surface, ...] = ()
     tool_points: Floats | None = None
 

@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats
-from reno_ros.body.layout import Layout
+from reno_ros.body.layout import BodyLayout
 from reno_ros.body.rigid_body import AT_REST, BASE
 from reno_ros.signals.steps import Steps, values_of
 from reno_ros.signals.timing import Timing
@@ -30,7 +30,7 @@ _LEVELLING_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Sensing:
+class BodySensing:
     """How a stream is read.
 
     `smoothing` is the filter's delay in seconds. Accelerations come `from_velocities` if
@@ -63,11 +63,11 @@ class Sensing:
         return float(steps * self.timing.dt)
 
 
-class Motion(NamedTuple):
+class FilteredMotion(NamedTuple):
     """One row a step. `velocities` and `accelerations` begin with the root's, gravity included.
 
     `upward` is a unit vector. `age` is the seconds since the filter began, at a start, a gap or a
-    glitch, and `settled` whether that is long enough. `held` is as `Sensing.holds`.
+    glitch, and `settled` whether that is long enough. `held` is as `BodySensing.holds`.
     """
 
     times: Floats
@@ -80,9 +80,9 @@ class Motion(NamedTuple):
     age: Floats
     settled: Bools
 
-    def take(self, rows: np.ndarray | slice) -> "Motion":
+    def take(self, rows: np.ndarray | slice) -> "FilteredMotion":
         """Keep some rows."""
-        return Motion._make(np.ascontiguousarray(column[rows]) for column in self)
+        return FilteredMotion._make(np.ascontiguousarray(column[rows]) for column in self)
 
 
 def low_pass(delay: float) -> Floats:
@@ -96,7 +96,7 @@ def low_pass(delay: float) -> Floats:
 class Conditioner:
     """Takes one batch of steps after another."""
 
-    def __init__(self, layout: Layout, sensing: Sensing) -> None:
+    def __init__(self, layout: BodyLayout, sensing: BodySensing) -> None:
         self._sensing, self._is_revolute = sensing, layout.robot.is_revolute
         has_imu = layout.has_imu and sensing.imu_axes.any()
         self._kinds = np.array([sensing.from_velocities, layout.has_efforts, has_imu])
@@ -114,7 +114,7 @@ class Conditioner:
             _SETTLING * sensing.smoothing + (abs(sensing.lag) + 1.5) * sensing.timing.dt
         )
 
-    def __call__(self, steps: Steps) -> Motion:
+    def __call__(self, steps: Steps) -> FilteredMotion:
         """Return one row a step."""
         sensing, timing = self._sensing, self._sensing.timing
         table = _condition(
@@ -137,7 +137,9 @@ class Conditioner:
         )
         age = table[:, -1]
         q, v, a, efforts, upward, held = (table[:, columns].copy() for columns in self._columns)
-        return Motion(steps.times, q, v, a, efforts, upward, held, age, age > self._settling)
+        return FilteredMotion(
+            steps.times, q, v, a, efforts, upward, held, age, age > self._settling
+        )
 
 
 @njit(cache=True, nogil=True)

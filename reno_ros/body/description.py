@@ -33,7 +33,10 @@ class Link:
 
 @dataclass(frozen=True)
 class Joint:
-    """`kind` is revolute, prismatic or fixed. `mimic` is the leader, a multiplier and an offset."""
+    """`kind` is revolute, prismatic or fixed. `mimic` is the leader, a multiplier and an offset.
+
+    `limits` are the lower and upper position, the effort and the velocity, and 0 where not given.
+    """
 
     name: str
     kind: str
@@ -42,9 +45,10 @@ class Joint:
     origin: Numbers
     axis: Numbers
     mimic: tuple[str, float, float] | None
+    limits: Numbers
 
 
-class Description:
+class RobotDescription:
     """A checked tree of `links` and `joints`, each by name and in the file's order."""
 
     def __init__(self, urdf: PathLike) -> None:
@@ -178,7 +182,17 @@ def _joint(joint: Element) -> Joint:
         _origin(joint, "origin"),
         axis,
         mimic,
+        tuple(_limit(joint, key) for key in ("lower", "upper", "effort", "velocity")),
     )
+
+
+def _limit(joint: Element, key: str) -> float:
+    """Only the simulator uses limits, so one that cannot be read is no reason to refuse a URDF."""
+    try:
+        is_free = joint.get("type") == "continuous" and key in ("lower", "upper")
+        return 0.0 if is_free else float(_attribute(joint, "limit", key))
+    except ValueError:
+        return 0.0
 
 
 def _attribute(owner: Element, path: str, key: str) -> str:

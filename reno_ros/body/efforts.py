@@ -16,7 +16,7 @@ from reno_ros.body.regressors import SLIDING, LimbRegressors
 from reno_ros.body.rigid_body import GRAVITY
 from reno_ros.body.robot import Robot
 from reno_ros.body.settings import EFFORTS
-from reno_ros.body.survey import TRIAL_ROWS, Survey
+from reno_ros.body.survey import TRIAL_ROWS, BodySurvey
 
 # A lag of this many seconds must improve the fit as one deviation's worth would.
 _USUAL_LAG = 0.004
@@ -36,7 +36,7 @@ class JointFit:
     def __init__(
         self,
         regressors: Sequence[LimbRegressors],
-        survey: Survey,
+        survey: BodySurvey,
         dt: float,
         kind: str,
         start: Sequence[Calibration],
@@ -82,7 +82,7 @@ class JointFit:
                 limb.calibration = replace(limb.calibration, gains=gains)
             self.run(NARROWING[-2:] + WIDENING)
 
-    def on(self, survey: Survey, kept: Ints) -> "JointFit":
+    def on(self, survey: BodySurvey, kept: Ints) -> "JointFit":
         """Return the same fit on a survey of some of its rows."""
         regressors = [limb.regressors for limb in self.limbs]
         fit = JointFit(regressors, survey, self._dt, self.kind, self.calibrations, self.lag)
@@ -111,7 +111,7 @@ class JointFit:
 
 
 def first_fit(
-    robot: Robot, regressors: Sequence[LimbRegressors], survey: Survey, dt: float, kind: str
+    robot: Robot, regressors: Sequence[LimbRegressors], survey: BodySurvey, dt: float, kind: str
 ) -> JointFit:
     """Fit a few rows with this kind of effort, or with the likeliest if it is "auto"."""
     few = survey.take(survey.few(TRIAL_ROWS))
@@ -136,7 +136,7 @@ def first_fit(
     return max(fits, key=evidence) if len(fits) > 1 else fits[0]
 
 
-def _by_weight(robot: Robot, survey: Survey) -> tuple[list[Floats], tuple[str, ...]]:
+def _by_weight(robot: Robot, survey: BodySurvey) -> tuple[list[Floats], tuple[str, ...]]:
     """Guess the torque per effort, and the kinds worth trying, from what the feet must carry."""
     efforts, lifts = survey.efforts[np.abs(survey.lags).argmin()], np.zeros((len(survey.rows), 2))
     for limb, rows in zip(robot.limbs, survey.limbs, strict=True):
@@ -154,7 +154,7 @@ def _by_weight(robot: Robot, survey: Survey) -> tuple[list[Floats], tuple[str, .
 
 
 def _by_gravity(
-    regressors: Sequence[LimbRegressors], survey: Survey
+    regressors: Sequence[LimbRegressors], survey: BodySurvey
 ) -> tuple[list[Floats], tuple[str, ...]]:
     """The same from each joint's own torque. Those that bear much weight tell the kind."""
     gains, is_torque = [], True

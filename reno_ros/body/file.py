@@ -7,13 +7,13 @@ import numpy as np
 
 from reno_ros.body.calibrated import CalibratedBody
 from reno_ros.body.calibration import Calibration
-from reno_ros.body.conditioning import Sensing
-from reno_ros.body.description import Description
-from reno_ros.body.layout import Layout
+from reno_ros.body.conditioning import BodySensing
+from reno_ros.body.description import RobotDescription
+from reno_ros.body.layout import BodyLayout
 from reno_ros.body.regressors import LOAD_TERMS, NOISE_TERMS, LimbRegressors
 from reno_ros.body.robot import Robot
 from reno_ros.body.settings import BASES, EFFORTS
-from reno_ros.body.stance import Stance
+from reno_ros.body.stance import StanceDetector
 from reno_ros.body.surface import Surface
 from reno_ros.body.surface_fitting import MAX_SURFACES
 from reno_ros.json_fields import array, number, texts
@@ -23,20 +23,20 @@ from reno_ros.signals.timing import Timing
 _MOST_LAG = 10_000
 
 
-def layout_content(layout: Layout) -> dict[str, Any]:
+def layout_content(layout: BodyLayout) -> dict[str, Any]:
     """Return what `read_layout` needs, beside the channels."""
     robot = layout.robot
     names = {"joints": list(robot.joints), "tips": list(robot.tips), "base": robot.base}
     return {"urdf": robot.description.text(), **names, "has_efforts": layout.has_efforts}
 
 
-def read_layout(content: dict[str, Any], channels: Channels) -> Layout:
+def read_layout(content: dict[str, Any], channels: Channels) -> BodyLayout:
     """Check and build a layout. Raise a `ValueError` or a `RenoError` if it is not one."""
     joints, tips, urdf = texts(content, "joints"), texts(content, "tips"), content["urdf"]
     # Text with no tag would be taken for a path.
     if not (tips and urdf.startswith("<") and content["base"] in BASES):
         raise ValueError("the body must have tips, the text of a URDF, and a base")
-    robot = Robot(Description(urdf), joints, tips, content["base"])
+    robot = Robot(RobotDescription(urdf), joints, tips, content["base"])
     efforts = len(joints) * bool(content["has_efforts"])
     if (
         robot.joints != joints
@@ -44,7 +44,7 @@ def read_layout(content: dict[str, Any], channels: Channels) -> Layout:
         or len(channels.input) not in (efforts, efforts + 6)
     ):
         raise ValueError("the channels are not those of the URDF's joints")
-    return Layout(robot, channels, bool(efforts))
+    return BodyLayout(robot, channels, bool(efforts))
 
 
 def body_content(body: CalibratedBody) -> dict[str, Any]:
@@ -64,7 +64,7 @@ def read_body(content: dict[str, Any], channels: Channels, timing: Timing) -> Ca
     """Check and build a body. Raise a `ValueError` or a `RenoError` if it is not one."""
     layout, own = read_layout(content, channels), content["sensing"]
     robot = layout.robot
-    sensing = Sensing(
+    sensing = BodySensing(
         timing,
         number(own, "smoothing", 0, max(1.0, 10 * timing.dt)),
         bool(own["from_velocities"]) and layout.has_velocities,
@@ -78,7 +78,7 @@ def read_body(content: dict[str, Any], channels: Channels, timing: Timing) -> Ca
         own = content["stance"]
         height, speed = (number(own, key, 1e-9) for key in ("height", "speed"))
         return replace(
-            body, stance=Stance(height, speed, array(own, "levels", (2, len(robot.tips))))
+            body, stance=StanceDetector(height, speed, array(own, "levels", (2, len(robot.tips))))
         )
     if body.effort not in EFFORTS[1:] or len(content["surfaces"]) > MAX_SURFACES * len(robot.tips):
         raise ValueError("the body has an unknown kind of effort, or too many surfaces")

@@ -8,11 +8,11 @@ from reno_ros.arrays import Floats, Ints
 from reno_ros.body.calibrated import CalibratedBody
 from reno_ros.body.conditioning import Conditioner
 from reno_ros.body.efforts import NARROWING, WIDENING, JointFit, first_fit
-from reno_ros.body.layout import Layout, require_legs
+from reno_ros.body.layout import BodyLayout, require_legs
 from reno_ros.body.observer import BodyObserver
 from reno_ros.body.sensors import first_sensing
 from reno_ros.body.stance import fit_stance
-from reno_ros.body.survey import LEAST_ROWS, MOST_ROWS, TRIAL_ROWS, Survey
+from reno_ros.body.survey import LEAST_ROWS, MOST_ROWS, TRIAL_ROWS, BodySurvey
 from reno_ros.body.tool_point import tool_point
 from reno_ros.errors import RenoError
 from reno_ros.signals.steps import Steps
@@ -33,14 +33,14 @@ def skim_stride(dt: float) -> int:
 
 
 def calibrate(
-    layout: Layout, steps: Steps, effort: str = "auto", is_live: bool = False
+    layout: BodyLayout, steps: Steps, effort: str = "auto", is_live: bool = False
 ) -> CalibratedBody:
     """Calibrate every limb. The load is that of the first step, or of the last if `is_live`."""
     robot = layout.robot
     sensing, motion = first_sensing(layout, steps)
     body = CalibratedBody(layout, sensing, "none", ())
     dt, regressors = sensing.timing.dt, body.regressors
-    survey = Survey.of(robot, regressors, motion, dt, MOST_ROWS)
+    survey = BodySurvey.of(robot, regressors, motion, dt, MOST_ROWS)
     if len(survey.rows) < LEAST_ROWS:
         raise RenoError(
             f"only {len(survey.rows) * survey.spacing:.2g} s of the samples are unbroken, "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from reno_ros.body.description import Description
+from reno_ros.body.description import RobotDescription
 from reno_ros.body.limbs import gripper_joints
 from reno_ros.body.robot import Robot
 from reno_ros.errors import RenoError
@@ -20,7 +20,7 @@ _IMU_FIELDS = [
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class BodyLayout:
     """The state is the positions of the robot's joints, then any velocities.
 
     The input is any efforts, then any IMU's angular velocity and linear acceleration.
@@ -43,13 +43,13 @@ class Layout:
 
 
 def find_layout(
-    description: Description,
+    description: RobotDescription,
     names: Collection[str],
     tips: Sequence[str] = (),
     base: str = "auto",
     state: Patterns = (),
     input: Patterns = (),
-) -> Layout:
+) -> BodyLayout:
     """Match the channels `names` to the joints. `state` and `input` narrow the choice."""
     states, inputs = select(state, names), select(input, names)
     inputs = tuple(name for name in inputs if not re.search("angular_vel|linear_acc", name))
@@ -87,7 +87,9 @@ def find_layout(
     if not efforts:
         require_legs(robot, [joint for joint in robot.joints if joint not in found[2]])
     imu = _imu(names) if robot.is_floating else ()
-    return Layout(robot, Channels(positions + velocities, efforts + imu), bool(efforts), (*notes,))
+    return BodyLayout(
+        robot, Channels(positions + velocities, efforts + imu), bool(efforts), (*notes,)
+    )
 
 
 def require_legs(robot: Robot, effortless: Sequence[str]) -> None:
@@ -99,7 +101,7 @@ def require_legs(robot: Robot, effortless: Sequence[str]) -> None:
         )
 
 
-def _by_name(description: Description, names: Collection[str], field: str) -> dict[str, str]:
+def _by_name(description: RobotDescription, names: Collection[str], field: str) -> dict[str, str]:
     """Find `/joint_states/JOINT/position`, or spellings such as `JOINT_pos` and `q.JOINT`."""
     found = {}
     ranked = sorted(names, key=lambda name: ("joint_states" not in name, len(name), name))
@@ -114,7 +116,10 @@ def _by_name(description: Description, names: Collection[str], field: str) -> di
 
 
 def _by_order(
-    description: Description, names: Collection[str], states: Sequence[str], inputs: Sequence[str]
+    description: RobotDescription,
+    names: Collection[str],
+    states: Sequence[str],
+    inputs: Sequence[str],
 ) -> list[dict[str, str]]:
     """Take numbered columns, such as q0 to q6, as the joints in the URDF's order."""
     grippers = gripper_joints(description)
@@ -139,7 +144,7 @@ def _in_order(joints: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
     return dict(zip(joints, columns, strict=True)) if len(joints) == len(columns) else {}
 
 
-def _strangers(description: Description, names: Collection[str]) -> list[str]:
+def _strangers(description: RobotDescription, names: Collection[str]) -> list[str]:
     """List the reported joints that the URDF lacks."""
     known = {joint.casefold() for joint in description.joints}
     found = (re.search(rf"joint_states?/(.+)/{_FIELDS[0]}$", name) for name in names)

@@ -23,10 +23,10 @@ from reno_ros.body.causes import (
     whitener,
     wrench_basis,
 )
-from reno_ros.body.conditioning import Motion
+from reno_ros.body.conditioning import FilteredMotion
 from reno_ros.body.readings import AT_TIP, TipReadings
 from reno_ros.body.regressors import LOAD_OFFSET, LOAD_TERMS, LimbRegressors
-from reno_ros.body.rigid_body import BASE, GRAVITY, Terms
+from reno_ros.body.rigid_body import BASE, GRAVITY, RigidTerms
 
 # Touches begin and end about this many times a second.
 _SWITCH_RATE = 2.0
@@ -81,8 +81,8 @@ class LimbObserver:
 
     def read(
         self,
-        motion: Motion,
-        terms: Terms,
+        motion: FilteredMotion,
+        terms: RigidTerms,
         gravity: Floats,
         usable: Bools,
         step: float,

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from reno_ros.body.description import Description
+from reno_ros.body.description import RobotDescription
 from reno_ros.body.rigid_body import RigidBody
 
 _GRIPPER = re.compile("finger|grip|jaw|knuckle|thumb", re.IGNORECASE)
@@ -22,7 +22,7 @@ _HANGING = 0.6
 _AS_LOW = 0.25
 
 
-def gripper_joints(description: Description) -> set[str]:
+def gripper_joints(description: RobotDescription) -> set[str]:
     """Return the joints that only open and close a hand. Their efforts say nothing of the arm."""
     chains = [[joint.name for joint in description.chain(link)] for link in description.links]
     found = set()
@@ -39,20 +39,20 @@ def gripper_joints(description: Description) -> set[str]:
     return found
 
 
-def moved_by(description: Description, link: str, joints: Collection[str]) -> list[str]:
+def moved_by(description: RobotDescription, link: str, joints: Collection[str]) -> list[str]:
     """List those of `joints` that move a link, from the root outward."""
     leaders = (joint.mimic[0] if joint.mimic else joint.name for joint in description.chain(link))
     return [name for name in dict.fromkeys(leaders) if name in joints]
 
 
-def own_joints(description: Description, tips: Sequence[str], joints: Collection[str]) -> list:
+def own_joints(description: RobotDescription, tips: Sequence[str], joints: Collection[str]) -> list:
     """For each tip, list the joints that move it and no other."""
     chains = [moved_by(description, tip, joints) for tip in tips]
     shares = Counter(name for chain in chains for name in chain)
     return [[name for name in chain if shares[name] == 1] for chain in chains]
 
 
-def find_tips(description: Description, joints: Collection[str]) -> list[str]:
+def find_tips(description: RobotDescription, joints: Collection[str]) -> list[str]:
     """Return the tip of each limb that `joints` form, in the order of the URDF's links."""
     ends = [description.joints[name].child for name in joints]
     inner = {name for end in ends for name in moved_by(description, end, joints)[:-1]}
@@ -68,7 +68,7 @@ def find_tips(description: Description, joints: Collection[str]) -> list[str]:
     return [link for link in description.links if link in tips]
 
 
-def leg_joints(description: Description) -> set[str]:
+def leg_joints(description: RobotDescription) -> set[str]:
     """Return the joints of the legs that a robot stands on, or none if it is fixed in place."""
     joints = set(description.driven) - gripper_joints(description)
     tips, body = find_tips(description, joints), RigidBody(description, list(joints))
@@ -89,7 +89,7 @@ def leg_joints(description: Description) -> set[str]:
     return set() if is_fixed else {name for leg in legs for name in leg}
 
 
-def _tip_of(description: Description, body: RigidBody, end: str) -> str:
+def _tip_of(description: RobotDescription, body: RigidBody, end: str) -> str:
     """Choose by name among the links that move with `end`, or else take the farthest."""
     origin, depth = body.pose_at_zero(end)[:3, 3], len(description.path(end))
 
@@ -109,5 +109,5 @@ def _tip_of(description: Description, body: RigidBody, end: str) -> str:
     return min(carried, key=rank)
 
 
-def _links_to(description: Description, link: str) -> list[str]:
+def _links_to(description: RobotDescription, link: str) -> list[str]:
     return [joint.child for joint in description.path(link)]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reno_ros.body.description import Description
-from reno_ros.body.layout import Layout, find_layout
+from reno_ros.body.description import RobotDescription
+from reno_ros.body.layout import BodyLayout, find_layout
 from reno_ros.body.settings import BodySettings
 from reno_ros.files import PathLike
 from reno_ros.logs.reading import Log, open_log, read_open_log
@@ -15,7 +15,7 @@ from reno_ros.signals.recording import Recording
 
 def read_body_logs(
     logs: Sequence[Log], urdf: PathLike, state: Patterns, input: Patterns, settings: BodySettings
-) -> tuple[Layout, list[Recording]]:
+) -> tuple[BodyLayout, list[Recording]]:
     """The first log decides the channels."""
     first = logs[0]
     if isinstance(first, Recording):
@@ -26,7 +26,7 @@ def read_body_logs(
     else:
         opened = open_log(first)
         names = opened.filled_names()
-    layout = find_layout(Description(urdf), names, settings.tips, settings.base, state, input)
+    layout = find_layout(RobotDescription(urdf), names, settings.tips, settings.base, state, input)
     channels, recordings = layout.channels, []
     for log in logs:
         if isinstance(log, Recording):

@@ -5,7 +5,7 @@ import numpy as np
 from reno_ros.arrays import Floats, Ints
 from reno_ros.body import surface
 from reno_ros.body.calibrated import CalibratedBody
-from reno_ros.body.conditioning import Conditioner, Motion, low_pass
+from reno_ros.body.conditioning import Conditioner, FilteredMotion, low_pass
 from reno_ros.body.limb_observer import LimbObserver
 from reno_ros.body.readings import AT_TIP, TipReadings
 from reno_ros.body.rigid_body import BASE
@@ -58,7 +58,7 @@ class BodyObserver:
             found.covariances[:] += errors[..., None] * errors[..., None, :]
         return found
 
-    def skim(self, motion: Motion, stride: int) -> TipReadings:
+    def skim(self, motion: FilteredMotion, stride: int) -> TipReadings:
         """Read only every so many rows of filtered motion, and match no surfaces."""
         kept = motion.take(slice(None, None, stride))
         parts = chunks(len(kept.age), _CHUNK_ROWS)
@@ -75,7 +75,7 @@ class BodyObserver:
             )
         return modes, np.maximum(found.chances, 1 - found.chances).prod(axis=1)
 
-    def _read(self, motion: Motion, step: float) -> TipReadings:
+    def _read(self, motion: FilteredMotion, step: float) -> TipReadings:
         body, robot = self.body, self.body.robot
         found = TipReadings.blank(len(motion.age), len(robot.tips), len(robot.joints))
         terms = body.rigid.terms(motion.positions, motion.velocities, motion.accelerations)

@@ -13,8 +13,8 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Floats, Ints
-from reno_ros.body.conditioning import Motion
-from reno_ros.body.rigid_body import BASE, GRAVITY, Terms
+from reno_ros.body.conditioning import FilteredMotion
+from reno_ros.body.rigid_body import BASE, GRAVITY, RigidTerms
 from reno_ros.body.robot import Limb, Robot
 
 # A link's mass and inertia are off by these shares, and its centre by this share of the reach.
@@ -88,7 +88,7 @@ class LimbRegressors:
         self.lighter = min(lightest / mass, 1.0)
         self.size = self.tool.stop + self.joint_priors.size
 
-    def __call__(self, motion: Motion, terms: Terms) -> LimbRows:
+    def __call__(self, motion: FilteredMotion, terms: RigidTerms) -> LimbRows:
         """Evaluate rows, given the rigid body's terms for them."""
         limb = self.limb
         return LimbRows(

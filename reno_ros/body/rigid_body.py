@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reno_ros.arrays import Floats
-from reno_ros.body.description import Description
+from reno_ros.body.description import RobotDescription
 from reno_ros.errors import needs_extra
 
 with needs_extra("robot"):
@@ -23,7 +23,7 @@ BASE = 6
 AT_REST = np.array([0.0, 0.0, GRAVITY, 0.0, 0.0, 0.0])
 
 
-class Terms(NamedTuple):
+class RigidTerms(NamedTuple):
     """For each row: torque = `regressor` @ parameters, each joint's axis, and each tip's pose.
 
     `axes` is (rows, 6, 6 + joints): the twist about the origin that each velocity gives.
@@ -59,7 +59,7 @@ class RigidBody:
 
     def __init__(
         self,
-        description: Description,
+        description: RobotDescription,
         joints: Sequence[str],
         tips: Sequence[str] = (),
         tool_points: Floats | None = None,
@@ -117,7 +117,7 @@ class RigidBody:
             positive = np.r_[max(own[0], 1e-6), own[1:]]
             self._model.inertias[number] = pinocchio.Inertia.FromDynamicParameters(positive)
 
-    def terms(self, positions: Floats, velocities: Floats, accelerations: Floats) -> Terms:
+    def terms(self, positions: Floats, velocities: Floats, accelerations: Floats) -> RigidTerms:
         """Evaluate rows of joint positions, and of velocities and accelerations with the root's."""
         model, data, count = self._model, self._data, len(positions)
         regressor = np.empty((count, model.nv, self.parameters.size))
@@ -130,7 +130,7 @@ class RigidBody:
                 poses[row, tip] = pinocchio.updateFramePlacement(model, data, frame).homogeneous
         if self._has_mimics:
             regressor, axes = self._coupling.T @ regressor, axes @ self._carrying
-        return Terms(regressor, axes, poses)
+        return RigidTerms(regressor, axes, poses)
 
     def poses(self, positions: Floats) -> Floats:
         """Return the tips' poses for rows of joint positions, as (rows, tips, 4, 4)."""

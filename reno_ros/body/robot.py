@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reno_ros.arrays import Floats, Ints
-from reno_ros.body.description import Description
+from reno_ros.body.description import RobotDescription
 from reno_ros.body.limbs import find_tips, gripper_joints, leg_joints, moved_by, own_joints
 from reno_ros.body.rigid_body import GRAVITY, RigidBody
 from reno_ros.errors import RenoError, unknown_name
@@ -46,7 +46,7 @@ class Robot:
 
     def __init__(
         self,
-        description: Description,
+        description: RobotDescription,
         reported: Collection[str],
         tips: Sequence[str] = (),
         base: str = "auto",

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from reno_ros.arrays import Floats
-from reno_ros.body.conditioning import Conditioner, Motion, Sensing
-from reno_ros.body.layout import Layout
+from reno_ros.body.conditioning import BodySensing, Conditioner, FilteredMotion
+from reno_ros.body.layout import BodyLayout
 from reno_ros.body.rigid_body import BASE, GRAVITY
 from reno_ros.signals.steps import Steps
 from reno_ros.signals.timing import Timing
@@ -25,11 +25,11 @@ _DEAD_SECONDS, _DEAD_FACTOR = 0.1, 3.0
 NO_LIMIT = 1e100
 
 
-def first_sensing(layout: Layout, steps: Steps) -> tuple[Sensing, Motion]:
+def first_sensing(layout: BodyLayout, steps: Steps) -> tuple[BodySensing, FilteredMotion]:
     """Return how to read the steps for a calibration, and what that gives."""
     timing = Timing.measure(steps)
     smoothing, axes = max(_SMOOTHING, 2 * timing.dt), _imu_axes(layout, steps)
-    sensing = Sensing(
+    sensing = BodySensing(
         timing, smoothing, False, 0.0, axes, np.full(2, NO_LIMIT), np.full(3, NO_LIMIT)
     )
     if layout.has_velocities:
@@ -50,7 +50,7 @@ def first_sensing(layout: Layout, steps: Steps) -> tuple[Sensing, Motion]:
     return sensing, Conditioner(layout, sensing)(steps)
 
 
-def _is_better(motion: Motion, other: Motion) -> bool:
+def _is_better(motion: FilteredMotion, other: FilteredMotion) -> bool:
     own, others = (
         np.abs(np.diff(m.accelerations[:, BASE:], axis=0)).sum() for m in (motion, other)
     )
@@ -61,7 +61,7 @@ def _is_better(motion: Motion, other: Motion) -> bool:
     return bool(_QUIETER * own < others and agrees)
 
 
-def _imu_axes(layout: Layout, steps: Steps) -> Floats:
+def _imu_axes(layout: BodyLayout, steps: Steps) -> Floats:
     """Take the URDF's IMU link, unless the readings are more upright in the root's own axes.
 
     Return zeros for an IMU that does not read gravity upward in m/s².

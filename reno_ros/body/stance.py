@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reno_ros.arrays import Floats
-from reno_ros.body.conditioning import Conditioner, Motion, Sensing
-from reno_ros.body.layout import Layout
-from reno_ros.body.rigid_body import BASE, GRAVITY, Terms
+from reno_ros.body.conditioning import BodySensing, Conditioner, FilteredMotion
+from reno_ros.body.layout import BodyLayout
+from reno_ros.body.rigid_body import BASE, GRAVITY, RigidTerms
 from reno_ros.body.robot import Robot
 from reno_ros.parallel import chunks
 from reno_ros.signals.blocks import spread_blocks
@@ -31,7 +31,7 @@ _MOST_ROWS = 6000
 
 
 @dataclass(frozen=True, eq=False)
-class Stance:
+class StanceDetector:
     """A usual swing's `height` and `speed`. `levels` is each foot's height while it is down.
 
     It has a row for heights along the root's z axis, and one for heights against gravity.
@@ -41,7 +41,7 @@ class Stance:
     speed: float
     levels: Floats
 
-    def chances(self, robot: Robot, motion: Motion, terms: Terms) -> Floats:
+    def chances(self, robot: Robot, motion: FilteredMotion, terms: RigidTerms) -> Floats:
         """Return the probability that each foot is down, as (rows, tips)."""
         heights, speeds = _above_lowest(*_vertical(robot, motion, terms), self.levels)
         lifts = (
@@ -53,7 +53,9 @@ class Stance:
         return 1 / (1 + np.exp(-np.where(is_falling[:, None], -_SHARPNESS, odds).clip(-30, 30)))
 
 
-def fit_stance(layout: Layout, sensing: Sensing, steps: Steps) -> tuple[Sensing, Stance]:
+def fit_stance(
+    layout: BodyLayout, sensing: BodySensing, steps: Steps
+) -> tuple[BodySensing, StanceDetector]:
     """Measure the swings, and where each foot rests between them."""
     robot, sensing = layout.robot, replace(sensing, smoothing=_SMOOTHING)
     motion = Conditioner(layout, sensing)(steps)
@@ -72,10 +74,10 @@ def fit_stance(layout: Layout, sensing: Sensing, steps: Steps) -> tuple[Sensing,
             height, speed = np.maximum(usual, least)
             down = walking[:, None, None] & (np.abs(speeds) < speed / 5) & (heights < 0.6 * height)
             levels = levels + (heights * down).sum(axis=0) / np.maximum(down.sum(axis=0), 1)
-    return sensing, Stance(float(height), float(speed), levels)
+    return sensing, StanceDetector(float(height), float(speed), levels)
 
 
-def _vertical(robot: Robot, motion: Motion, terms: Terms) -> tuple[Floats, Floats]:
+def _vertical(robot: Robot, motion: FilteredMotion, terms: RigidTerms) -> tuple[Floats, Floats]:
     """Return the feet's heights and speeds along both axes, each as (rows, 2, tips)."""
     points, velocities = terms.poses[:, :, :3, 3], motion.velocities
     twists = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.body.conditioning import Motion
+from reno_ros.body.conditioning import FilteredMotion
 from reno_ros.body.regressors import LimbRegressors, LimbRows
 from reno_ros.body.rigid_body import BASE
 from reno_ros.body.robot import Robot
@@ -27,7 +27,9 @@ def is_held_out(rows: Ints, dt: float) -> Bools:
     return (rows * dt // _HELD_SECONDS) % _HELD_EVERY == _HELD_EVERY - 1
 
 
-def limb_rows(robot: Robot, regressors: Sequence[LimbRegressors], motion: Motion) -> list[LimbRows]:
+def limb_rows(
+    robot: Robot, regressors: Sequence[LimbRegressors], motion: FilteredMotion
+) -> list[LimbRows]:
     """Evaluate every limb on some rows of motion."""
     parts = []
     for rows in chunks(len(motion.times), 200):
@@ -39,7 +41,7 @@ def limb_rows(robot: Robot, regressors: Sequence[LimbRegressors], motion: Motion
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class BodySurvey:
     """Some `rows` of a run's motion, with each limb's terms, and the efforts at each of `lags`."""
 
     rows: Ints
@@ -56,10 +58,10 @@ class Survey:
         cls,
         robot: Robot,
         regressors: Sequence[LimbRegressors],
-        motion: Motion,
+        motion: FilteredMotion,
         dt: float,
         most: int,
-    ) -> "Survey":
+    ) -> "BodySurvey":
         """Choose at most so many rows, all well inside a settled run."""
         stride, gap = (
             max(round(_SPACING / dt), 1),
@@ -78,11 +80,11 @@ class Survey:
         cls,
         robot: Robot,
         regressors: Sequence[LimbRegressors],
-        motion: Motion,
+        motion: FilteredMotion,
         rows: Ints,
         spacing: float,
         lags: Floats,
-    ) -> "Survey":
+    ) -> "BodySurvey":
         """Evaluate these rows."""
         part, efforts = motion.take(rows), motion.efforts[rows - lags.astype(int)[:, None]]
         limbs, gravity = limb_rows(robot, regressors, part), robot.body.gravity(part.positions)
@@ -90,8 +92,8 @@ class Survey:
         return cls(rows, spacing, limbs, gravity, part.positions, speeds, lags, efforts)
 
     def again(
-        self, robot: Robot, regressors: Sequence[LimbRegressors], motion: Motion, kept: Ints
-    ) -> "Survey":
+        self, robot: Robot, regressors: Sequence[LimbRegressors], motion: FilteredMotion, kept: Ints
+    ) -> "BodySurvey":
         """Evaluate some of the same rows, as another filter gives them."""
         return self.at(robot, regressors, motion, self.rows[kept], self.spacing, self.lags)
 
@@ -99,8 +101,8 @@ class Survey:
         """Choose at most so many of the rows, by their place in the survey."""
         return np.flatnonzero(spread_blocks(len(self.rows), most, block=_BLOCK // 2))
 
-    def take(self, kept: Ints) -> "Survey":
+    def take(self, kept: Ints) -> "BodySurvey":
         """Keep some of the rows."""
         limbs = [LimbRows(*(column[kept] for column in own)) for own in self.limbs]
         parts = limbs, self.gravity[kept], self.positions[kept], self.speeds[kept]
-        return Survey(self.rows[kept], self.spacing, *parts, self.lags, self.efforts[:, kept])
+        return BodySurvey(self.rows[kept], self.spacing, *parts, self.lags, self.efforts[:, kept])

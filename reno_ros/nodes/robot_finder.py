@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rclpy.node import Node
 from std_msgs.msg import String
 
-from reno_ros.body.description import Description
+from reno_ros.body.description import RobotDescription
 from reno_ros.body.settings import BodySettings
 from reno_ros.errors import RenoError
 from reno_ros.nodes.model_message import LATCHED
@@ -15,7 +15,7 @@ from reno_ros.signals.channels import Channels, select
 from reno_ros.signals.stream import Catalogue
 
 if TYPE_CHECKING:
-    from reno_ros.body.layout import Layout
+    from reno_ros.body.layout import BodyLayout
 
 JOINTS = "joint_states/*/position"
 # An IMU that is on the graph is waited for this many seconds.
@@ -37,7 +37,7 @@ class RobotFinder:
         settings: BodySettings,
     ) -> None:
         self._node, self._patterns, self._settings = node, (state, input), settings
-        self._description = Description(urdf) if urdf else None
+        self._description = RobotDescription(urdf) if urdf else None
         self._fault = "state is empty, and no robot_description has come: publish one, or set urdf"
         self._subscription = None
         if not urdf:
@@ -45,7 +45,7 @@ class RobotFinder:
                 String, "robot_description", self._take, LATCHED
             )
         self._imu_since: float | None = None
-        self.layout: Layout | None = None
+        self.layout: BodyLayout | None = None
         self.imu_patterns: list[str] = []
 
     @property
@@ -82,7 +82,7 @@ class RobotFinder:
             # Text with no tag would be taken for a path.
             if "<" not in message.data:
                 raise RenoError("it is not XML")
-            self._description = Description(message.data)
+            self._description = RobotDescription(message.data)
         except RenoError as error:
             self._fault = f"robot_description cannot be used: {error}"
 

@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reno_ros.body.fitting import calibrate
-from reno_ros.body.layout import Layout
+from reno_ros.body.layout import BodyLayout
 from reno_ros.body.log_reading import read_body_logs
 from reno_ros.body.summary import unsure_joints
 from reno_ros.body.surface import Surface
@@ -74,7 +74,7 @@ def identify_body(
 
 
 def fit_body(
-    layout: Layout,
+    layout: BodyLayout,
     steps: Steps,
     settings: IdentifySettings,
     counts: TreeCounts,

@@ -7,7 +7,7 @@ import pytest
 from robots import ARM, edited, force_error, judged, model_of, run_of, scores
 
 from reno_ros import identify
-from reno_ros.body.description import Description
+from reno_ros.body.description import RobotDescription
 from reno_ros.body.readings import AT_TIP, unseen_direction
 from reno_ros.body.summary import joint_changes
 
@@ -189,7 +189,7 @@ def test_the_real_franka_runs(recordings):
 
 
 def test_a_tool_that_the_urdf_lacks_is_found_by_its_touches():
-    run, tool = run_of(), Description(ARM).path("tool0")[-1].origin[:3]
+    run, tool = run_of(), RobotDescription(ARM).path("tool0")[-1].origin[:3]
     model = identify(run.recording, urdf=ARM, tips=["flange_link"])
     assert np.linalg.norm(tool) > 0.05 and np.allclose(model.body.tool_points, tool, atol=0.008)
     assert force_error(run, model.predict(run.recording).tips.forces) < 0.08

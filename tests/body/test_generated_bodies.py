@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from robots import scores
 
 from reno_ros import Recording, SwitchedModel, identify
-from reno_ros.body.description import Description
+from reno_ros.body.description import RobotDescription
 from reno_ros.body.rigid_body import AT_REST, BASE, RigidBody
 from reno_ros.switched.model.file import model_json
 
@@ -44,7 +44,10 @@ def random_urdf(random, limbs, joints):
 def test_each_tips_force_is_found(seed, limbs, joints):
     random = np.random.default_rng(seed)
     urdf = random_urdf(random, limbs, joints)
-    description, tips = Description(urdf), [f"{limb}{joints - 1}_link" for limb in "ab"[:limbs]]
+    description, tips = (
+        RobotDescription(urdf),
+        [f"{limb}{joints - 1}_link" for limb in "ab"[:limbs]],
+    )
     body, times = RigidBody(description, description.driven, tips), DT * np.arange(4000)
     paces, phases = random.uniform(0.7, 2.5, (2, len(body.joints)))
     sizes = np.array([0.1 if name.endswith("3") else 0.8 for name in body.joints])

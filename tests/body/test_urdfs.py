@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from robots import ARM, QUADRUPED
 
 from reno_ros import RenoError
-from reno_ros.body.description import Description
+from reno_ros.body.description import RobotDescription
 from reno_ros.body.layout import find_layout
 from reno_ros.body.rigid_body import AT_REST, BASE, RigidBody
 
-JOINTS = Description(ARM).driven
+JOINTS = RobotDescription(ARM).driven
 INERTIAL = """<inertial><origin xyz="0.1 0 0"/><mass value="0.5"/>
 <inertia ixx="0.01" ixy="0" ixz="0" iyy="0.01" iyz="0" izz="0.01"/></inertial>"""
 
@@ -33,9 +33,9 @@ def names(joints, fields=("position", "velocity", "effort")):
 
 
 def test_limbs_tips_and_legs_are_found():
-    arm = find_layout(Description(ARM), names(JOINTS)).robot
+    arm = find_layout(RobotDescription(ARM), names(JOINTS)).robot
     assert arm.tips == ("tool0",) and not arm.is_floating
-    description = Description(QUADRUPED)
+    description = RobotDescription(QUADRUPED)
     imu = [f"/imu/{v}/{a}" for v in ("angular_velocity", "linear_acceleration") for a in "xyz"]
     cameras = [f"/camera{name}" for name in imu]
     layout = find_layout(description, cameras + names(description.driven) + imu)
@@ -52,28 +52,30 @@ def test_a_gripper_needs_no_editing(reported):
         part("left", "flange_link", "prismatic"),
         part("right", "flange_link", "prismatic", more=mimic),
     )
-    robot = find_layout(Description(with_parts(ARM, *fingers)), names(JOINTS + reported)).robot
+    robot = find_layout(RobotDescription(with_parts(ARM, *fingers)), names(JOINTS + reported)).robot
     assert robot.tips == ("tool0",) and list(robot.joints) == JOINTS
-    assert robot.mass == pytest.approx(find_layout(Description(ARM), names(JOINTS)).robot.mass + 1)
+    assert robot.mass == pytest.approx(
+        find_layout(RobotDescription(ARM), names(JOINTS)).robot.mass + 1
+    )
 
 
 def test_wheels_and_a_head_are_no_limbs():
-    root = Description(ARM).root
+    root = RobotDescription(ARM).root
     parts = part("wheel", root, "continuous"), part("neck", root), part("head", "neck_link")
     reported = names([*JOINTS, "wheel", "neck", "head"])
-    assert find_layout(Description(with_parts(ARM, *parts)), reported).robot.tips == ("tool0",)
+    assert find_layout(RobotDescription(with_parts(ARM, *parts)), reported).robot.tips == ("tool0",)
 
 
 def test_an_unreported_joint_and_another_devices_joint_are_named():
-    layout = find_layout(Description(ARM), names(JOINTS[:2] + JOINTS[3:]))
+    layout = find_layout(RobotDescription(ARM), names(JOINTS[:2] + JOINTS[3:]))
     assert layout.robot.tips == ("tool0",) and JOINTS[2] in layout.notes[0]
-    assert "conveyor" in find_layout(Description(ARM), names([*JOINTS, "conveyor"])).notes[0]
+    assert "conveyor" in find_layout(RobotDescription(ARM), names([*JOINTS, "conveyor"])).notes[0]
 
 
 @given(st.permutations(names(JOINTS)))
 @settings(derandomize=True, max_examples=10, deadline=None)
 def test_the_order_of_the_channels_does_not_count(shuffled):
-    channels = find_layout(Description(ARM), shuffled).channels
+    channels = find_layout(RobotDescription(ARM), shuffled).channels
     assert list(channels.state[:6]) == names(JOINTS, ["position"])
     assert list(channels.input) == names(JOINTS, ["effort"])
 
@@ -82,9 +84,9 @@ def test_numbered_columns_are_the_joints_in_order():
     columns = [
         f"{stem}{i}" for stem in ("q", "q_d", "dq", "tau_J", "tau_ext", "u") for i in range(6)
     ]
-    channels = find_layout(Description(ARM), columns).channels
+    channels = find_layout(RobotDescription(ARM), columns).channels
     assert (channels.state[5], channels.state[6], channels.input[0]) == ("q5", "dq0", "tau_J0")
-    chosen = find_layout(Description(ARM), columns, state="q_d*", input="u*").channels
+    chosen = find_layout(RobotDescription(ARM), columns, state="q_d*", input="u*").channels
     assert (len(chosen.state), chosen.state[0], chosen.input[5]) == (6, "q_d0", "u5")
 
 
@@ -112,7 +114,7 @@ def test_numbered_columns_are_the_joints_in_order():
 )
 def test_a_fault_is_named(urdf, reported, options, cause):
     with pytest.raises(RenoError, match=cause):
-        find_layout(Description(urdf), reported, **options)
+        find_layout(RobotDescription(urdf), reported, **options)
 
 
 @given(st.integers(0, 1000))
@@ -125,7 +127,7 @@ def test_the_expansion_is_the_slope_of_the_regressors_torque_with_a_mimic_joint(
         part("b", "m_link", "continuous", "0 0 1"),
     )
     body = RigidBody(
-        Description(with_parts('<robot><link name="root"/></robot>', *parts)),
+        RobotDescription(with_parts('<robot><link name="root"/></robot>', *parts)),
         ["a", "b"],
         ["b_link"],
     )

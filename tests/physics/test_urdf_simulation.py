@@ -166,10 +166,10 @@ def test_a_run_is_written_with_its_truth(tmp_path):
 @pytest.mark.parametrize(
     ("urdf", "tips", "scenario", "message"),
     [
-        ("arm.urdf", (), {}, "not XML"),
+        ("arm.urdf", (), {}, "cannot read the URDF"),
         ('<robot xmlns:x="http://ros.org/wiki/xacro"><x:arm/></robot>', (), {}, "xacro"),
         (ARM.replace("<mass", "<weight"), (), {}, "no mass"),
-        (ARM.replace('xyz="0 0 0.4"', 'xyz="0 0"'), (), {}, "malformed"),
+        (ARM.replace('xyz="0 0 0.4"', 'xyz="0 0"'), (), {}, "must be 3 number"),
         (ARM, ["tool"], {}, "unknown link 'tool'.*tool0"),
         (ARM, ["tool0", "hand_link"], {}, "one tip for an arm or four"),
         (ARM, ["upper_arm_link"], {}, "at least 3"),

@@ -16,7 +16,7 @@ _TORQUE_CONSTANTS = (3.0, 15.0)
 _IMU_NOISE, _IMU_BIAS = np.repeat([0.003, 0.05], 3), np.repeat([0.002, 0.03], 3)
 
 
-class Sensors:
+class UrdfSensors:
     """Turns true values into measured ones. `torque_constants` is in N·m/A."""
 
     def __init__(self, skeleton: Skeleton, scenario: Scenario, random: np.random.Generator) -> None:

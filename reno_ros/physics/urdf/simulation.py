@@ -16,7 +16,7 @@ from reno_ros.physics.urdf.nominal import NominalModel
 from reno_ros.physics.urdf.plant import UrdfPlant
 from reno_ros.physics.urdf.run import Run
 from reno_ros.physics.urdf.scenario import Scenario
-from reno_ros.physics.urdf.sensors import Sensors
+from reno_ros.physics.urdf.sensors import UrdfSensors
 from reno_ros.physics.urdf.skeleton import GRAVITY, Skeleton
 from reno_ros.signals.recording import Recording
 
@@ -65,7 +65,7 @@ class UrdfSimulation:
         self._task = Gait(*arguments) if skeleton.is_legged else ArmTask(*arguments)
         self.surfaces, start = tuple(self._task.surfaces), self._task.start
         self.plant = UrdfPlant(skeleton, self.drives, self.surfaces, scenario, start, plant)
-        self.sensors = Sensors(skeleton, scenario, sensors)
+        self.sensors = UrdfSensors(skeleton, scenario, sensors)
         self._pushes = Pushes(skeleton, scenario.push, pushes) if scenario.push else None
         self._pending = deque([self._model.gravity(start)] * scenario.delay)
         self._row, self._payload, self._contacts = 0, 0.0, self.plant.touching

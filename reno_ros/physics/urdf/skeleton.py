@@ -6,7 +6,7 @@ import numpy as np
 
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
-from reno_ros.physics.urdf.description import Description
+from reno_ros.physics.urdf.description import UrdfTree
 from reno_ros.physics.urdf.tips import guess_tips
 
 GRAVITY = 9.81
@@ -25,7 +25,7 @@ class Skeleton:
     """
 
     def __init__(self, urdf: str, tips: Sequence[str] = ()) -> None:
-        self.description = description = Description(urdf)
+        self.description = description = UrdfTree(urdf)
         self.tips = tuple(tips) or guess_tips(description)
         chains = [description.chain(tip) for tip in self.tips]
         self.is_legged = len(chains) == 4

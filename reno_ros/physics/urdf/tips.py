@@ -5,13 +5,13 @@ import re
 import numpy as np
 
 from reno_ros.errors import RenoError
-from reno_ros.physics.urdf.description import Description
+from reno_ros.physics.urdf.description import UrdfTree
 
 _GRIPPER = re.compile("finger|gripper|knuckle|jaw", re.IGNORECASE)
 _TIP = re.compile("tool0|tcp|eef|end_effector|foot", re.IGNORECASE)
 
 
-def guess_tips(description: Description) -> tuple[str, ...]:
+def guess_tips(description: UrdfTree) -> tuple[str, ...]:
     """Return the ends of four legs if there are so many, or else the end of the longest limb."""
     limbs: dict[str, list[str]] = {}
     for link in description.links:

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from reno_ros.body.calibrated import CalibratedBody
-from reno_ros.body.layout import Layout
+from reno_ros.body.layout import BodyLayout
 from reno_ros.body.touches import Skim
 from reno_ros.signals.steps import Steps
 from reno_ros.switched.body_fitting import LEAST_STEPS, certified_body, fit_body
@@ -32,7 +32,7 @@ class BodyLearner:
     """
 
     def __init__(
-        self, layout: Layout, settings: OnlineSettings, model: SwitchedModel | None = None
+        self, layout: BodyLayout, settings: OnlineSettings, model: SwitchedModel | None = None
     ) -> None:
         self._layout, self._settings, self._stored = layout, settings, model
         empty = Steps.empty(len(layout.channels.state), len(layout.channels.input))

@@ -23,7 +23,7 @@ from reno_ros.switched.online.worker import Reply, Worker, new_learner, reply_of
 from reno_ros.switched.settings import OnlineSettings
 
 if TYPE_CHECKING:
-    from reno_ros.body.layout import Layout
+    from reno_ros.body.layout import BodyLayout
     from reno_ros.body.readings import TipReadings
 
 # The learner gets steps in batches of this many seconds of the stream, or this many steps.
@@ -73,10 +73,10 @@ class OnlineIdentifier:
     ) -> None:
         self.channels = Channels(split_patterns(state), split_patterns(input))
         self.settings = from_keywords(OnlineSettings, settings)
-        self.layout: Layout | None = model.body.layout if model and model.body else None
+        self.layout: BodyLayout | None = model.body.layout if model and model.body else None
         self.tips: TipReadings | None = None
         if urdf:
-            from reno_ros.body.description import Description
+            from reno_ros.body.description import RobotDescription
             from reno_ros.body.layout import find_layout
 
             chosen = (
@@ -85,7 +85,7 @@ class OnlineIdentifier:
                 self.channels.state,
                 self.channels.input,
             )
-            self.layout = find_layout(Description(urdf), self.channels.all, *chosen)
+            self.layout = find_layout(RobotDescription(urdf), self.channels.all, *chosen)
         self._used = self.layout.channels if self.layout else self.channels
         if self.layout:
             from reno_ros.switched.body_warm_up import compile_body
