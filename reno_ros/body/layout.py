@@ -11,7 +11,7 @@ from reno_ros.errors import RenoError
 from reno_ros.signals.channels import Channels, Patterns, matches, select
 
 _FIELDS = ("position", "velocity", "effort")
-_SHORT_FIELDS = ("position|pos|q", "velocity|vel|dq", "effort|torque|tau|tau_j|current")
+_SHORT_FIELDS = ("position|pos|q", "velocity|vel|dq", "effort|torque|tau|tau[_ ]j|current")
 _IMU_FIELDS = [
     f"{vector}[/._]{axis}$"
     for vector in ("angular_velocity", "linear_acceleration")
@@ -106,7 +106,7 @@ def _by_name(description: RobotDescription, names: Collection[str], field: str) 
     found = {}
     ranked = sorted(names, key=lambda name: ("joint_states" not in name, len(name), name))
     for joint in description.driven:
-        word = re.escape(joint)
+        word = re.escape(joint).replace("_", "[_ ]")
         pattern = re.compile(
             rf"(^|[/.])({word}[/._ ]({field})|({field})[/._ ]{word})$", re.IGNORECASE
         )
@@ -124,7 +124,7 @@ def _by_order(
     """Take numbered columns, such as q0 to q6, as the joints in the URDF's order."""
     grippers = gripper_joints(description)
     joints = [joint for joint in description.driven if joint not in grippers]
-    patterns = (re.compile(rf"({short})[_\[]?\d+\]?", re.IGNORECASE) for short in _SHORT_FIELDS)
+    patterns = (re.compile(rf"({short})[_ \[]?\d+\]?", re.IGNORECASE) for short in _SHORT_FIELDS)
     numbered = [list(filter(pattern.fullmatch, matches("*", names))) for pattern in patterns]
     count = len(joints)
     columns = (states[:count], states[count:]) if states else numbered[:2]

@@ -59,11 +59,14 @@ class Table:
 
     def channel_names(self) -> list[str]:
         """List the columns that hold a number, apart from the time."""
-        return self._counted("count({0})", self._body())
+        return self._counted(f"count({_NUMBER})", self._body())
 
     def filled_names(self) -> list[str]:
-        """List the columns that hold a finite number in the first rows."""
-        return self._counted("count_if(isfinite({0}))", self._body().limit(SURVEYED_ROWS))
+        """List the columns with a digit in the first rows. `read` names any that is no number."""
+        first = self._body().limit(SURVEYED_ROWS)
+        if names := self._counted("count_if(regexp_matches({0}, '[0-9]'))", first):
+            return names
+        raise RenoError(f"{self._path} has no number under its header")
 
     def robot_description(self) -> str:
         """A table has none."""
@@ -85,7 +88,7 @@ class Table:
 
     def _counted(self, count: str, rows: duckdb.DuckDBPyRelation) -> list[str]:
         cells = self._channel_cells()
-        counts = ", ".join(count.format(_NUMBER.format(cell)) for cell in cells.values())
+        counts = ", ".join(count.format(cell) for cell in cells.values())
         with self._reading():
             found = rows.aggregate(counts).fetchall()[0]
         return [name for name, number in zip(cells, found, strict=True) if number]

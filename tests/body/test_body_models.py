@@ -2,13 +2,14 @@
 
 import csv
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from robots import ARM, QUADRUPED, edited, model_of, run_of, scores
 
-from reno_ros import OnlineIdentifier, RenoError, SwitchedModel
+from reno_ros import OnlineIdentifier, RenoError, SwitchedModel, identify
 from reno_ros.body.surface_fitting import SurfaceFinder
 from reno_ros.body.touches import Skim
 from reno_ros.cli.main import main
@@ -187,3 +188,18 @@ def test_a_stored_calibration_outlasts_a_short_window():
         assert identifier.model.body.calibrations is model.body.calibrations
         assert identifier.model.quality is model.quality
         assert len(identifier.model.surfaces) == 1
+
+
+def test_a_table_as_people_save_it(tmp_path):
+    path = tmp_path / "run.csv"
+    run_of().write_csv(path)
+    header, _, body = path.read_text().partition("\n")
+    path.write_text(f"{header.replace('/joint_states/', '').replace('_', ' ').title()}\n{body}")
+    assert len(identify(path, urdf=ARM).surfaces) == 1
+    # A column that cannot be read must not pass for a joint that is not reported.
+    path.write_text(header + "\n" + re.sub(r"(?<=,)-([^,\n]+)", r"(\1)", body))
+    with pytest.raises(RenoError, match="is not a number"):
+        identify(path, urdf=ARM)
+    path.write_text(header + "\n")
+    with pytest.raises(RenoError, match="no number under its header"):
+        identify(path, urdf=ARM)
