@@ -7,7 +7,7 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 
 from reno_interfaces.msg import Mode, SwitchedModel
-from reno_ros.nodes.model_message import LATCHED
+from reno_ros.nodes.subscriptions import LATCHED
 
 # A zero stamp would mean that there is none.
 EPOCH = 1000

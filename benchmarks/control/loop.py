@@ -21,7 +21,7 @@ from benchmarks.interfaces.measuring import cpu_seconds
 from reno_ros.demo.finger_rig import FingerRig, micros, shipped_config
 from reno_ros.demo.presses import tracking_error
 from reno_ros.nodes.launcher import NodeLauncher
-from reno_ros.nodes.model_message import LATCHED
+from reno_ros.nodes.subscriptions import LATCHED
 from reno_ros.signals.messages import stamp_of
 
 DEPTH = 1.2e-3

@@ -18,7 +18,7 @@ from benchmarks.interfaces.measuring import cpu_seconds
 from reno_interfaces.msg import Contacts, Mode, SwitchedModel
 from reno_ros import identify
 from reno_ros.nodes.launcher import NodeLauncher
-from reno_ros.nodes.model_message import LATCHED
+from reno_ros.nodes.subscriptions import LATCHED
 from reno_ros.physics.urdf import Run, Scenario, UrdfSimulation, own_urdf
 from reno_ros.switched.scoring import mean_recall
 

@@ -47,7 +47,7 @@ class BodyObserver:
         if self._surfaces:
             points = self.body.rigid.poses(steps.after[:, : len(robot.joints)])[..., :3, 3]
         for tip, numbers, table, memory in self._surfaces:
-            is_pressing = (found.chances[:, tip] > 0.5) & (found.places[:, tip] == AT_TIP)
+            is_pressing = found.contacts[:, tip] & (found.places[:, tip] == AT_TIP)
             own = np.ascontiguousarray(points[:, tip]), found.forces[:, tip].copy(), is_pressing
             on = surface.follow_surfaces(
                 table, *own, self._weights, self._dt, robot.limbs[tip].reach, memory

@@ -2,8 +2,8 @@
 
     effort = URDF + Σ deviation · column − Jᵀ force
 
-Each column is scaled by how wrong the URDF usually is there, so each deviation has the prior N(0,
-1).
+Each column is scaled by how wrong the URDF usually is there, so each deviation has the prior
+N(0, 1).
 """
 
 import math

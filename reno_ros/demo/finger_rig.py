@@ -15,8 +15,7 @@ from reno_ros.control.reference import Reference
 from reno_ros.demo import presses
 from reno_ros.errors import RenoError
 from reno_ros.nodes.launcher import PATIENCE, NodeLauncher
-from reno_ros.nodes.model_message import LATCHED
-from reno_ros.nodes.subscriptions import QUEUE_DEPTH
+from reno_ros.nodes.subscriptions import LATCHED, QUEUE_DEPTH
 from reno_ros.nodes.trajectory_message import trajectory_message
 from reno_ros.switched.model.switched_model import SwitchedModel
 

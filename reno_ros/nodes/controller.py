@@ -18,9 +18,9 @@ from reno_ros.nodes import commands
 from reno_ros.nodes.feed import Feed
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.model_client import ModelClient
-from reno_ros.nodes.model_message import LATCHED
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import serve
+from reno_ros.nodes.subscriptions import LATCHED
 from reno_ros.nodes.trajectory_message import reference_of
 from reno_ros.settings import setting
 from reno_ros.signals.alignment import Sample

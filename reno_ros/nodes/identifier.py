@@ -16,11 +16,11 @@ from reno_ros.errors import RenoError
 from reno_ros.files import inside
 from reno_ros.nodes.feed import SILENCE, Feed
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
-from reno_ros.nodes.model_message import LATCHED, model_message
+from reno_ros.nodes.model_message import model_message
 from reno_ros.nodes.robot_finder import JOINTS, RobotFinder
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import model_folder, serve
-from reno_ros.nodes.subscriptions import QUEUE_DEPTH
+from reno_ros.nodes.subscriptions import LATCHED, QUEUE_DEPTH
 from reno_ros.settings import setting
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels, split_patterns

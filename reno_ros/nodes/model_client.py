@@ -10,7 +10,7 @@ from rclpy.node import Node
 from reno_interfaces import msg
 from reno_ros.errors import RenoError
 from reno_ros.nodes.freshness import Freshness
-from reno_ros.nodes.model_message import LATCHED
+from reno_ros.nodes.subscriptions import LATCHED
 from reno_ros.signals.messages import stamp_of
 from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.model.tracker import ModeStatus

@@ -3,14 +3,11 @@
 from array import array
 
 import numpy as np
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from reno_interfaces import msg
 from reno_ros.arrays import Floats
 from reno_ros.switched.model.file import model_json
 from reno_ros.switched.model.switched_model import SwitchedModel
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def model_message(model: SwitchedModel, json: str = "") -> msg.SwitchedModel:

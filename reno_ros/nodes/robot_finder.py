@@ -10,7 +10,7 @@ from std_msgs.msg import String
 from reno_ros.body.description import RobotDescription
 from reno_ros.body.settings import BodySettings
 from reno_ros.errors import RenoError
-from reno_ros.nodes.model_message import LATCHED
+from reno_ros.nodes.subscriptions import LATCHED
 from reno_ros.signals.channels import Channels, select
 from reno_ros.signals.stream import Catalogue
 

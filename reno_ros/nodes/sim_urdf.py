@@ -6,18 +6,15 @@ from typing import Any
 
 from builtin_interfaces.msg import Time
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Imu
 from std_msgs.msg import String
 
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
-from reno_ros.nodes.subscriptions import QUEUE_DEPTH
+from reno_ros.nodes.subscriptions import LATCHED, QUEUE_DEPTH
 from reno_ros.physics.simulation import Reading
 from reno_ros.physics.urdf import Scenario, UrdfSimulation
 from reno_ros.physics.urdf.simulation import UrdfReading
-
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def read_urdf(path: str) -> str:
@@ -40,7 +37,7 @@ class UrdfRobot:
         self.tips = [link for link in description.links if link in simulation.tips]
         self._bits = [1 << self.tips.index(tip) for tip in simulation.tips]
         self._node, self._frame = node, description.root
-        self._description = node.create_publisher(String, "robot_description", _LATCHED)
+        self._description = node.create_publisher(String, "robot_description", LATCHED)
         self._description.publish(String(data=urdf))
         self._imu: Any = None
         if simulation.has_imu:

@@ -14,6 +14,7 @@ from reno_ros.signals.channels import topic_prefixes, topics_of
 
 # Half a second at 2 kHz. A shallow queue loses messages whenever the process is descheduled.
 QUEUE_DEPTH = 1000
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 Callback = Callable[[Any, dict[str, Any]], None]
 

@@ -96,3 +96,8 @@ def _leaps(after: Floats, points: Floats, usual: Floats) -> tuple[Bools, Bools]:
                     spikes[row : last + is_state] = True
                     break
     return spikes, jumps
+
+
+def drop_causes(dropped: Counter[str]) -> str:
+    """Return the end of an error's text, which says how many rows were dropped for each cause."""
+    return "".join(f"; {number} {cause}" for cause, number in (+dropped).items())

@@ -17,7 +17,7 @@ from reno_ros.files import PathLike
 from reno_ros.logs.reading import Log
 from reno_ros.signals.blocks import spread_blocks
 from reno_ros.signals.channels import Patterns
-from reno_ros.signals.cleaning import moving_steps
+from reno_ros.signals.cleaning import drop_causes, moving_steps
 from reno_ros.signals.steps import Steps
 from reno_ros.switched.certification.body import body_skills, certified_surfaces
 from reno_ros.switched.certification.tree import TreeCounts
@@ -64,7 +64,7 @@ def identify_body(
     settings.check_with_urdf(len(layout.robot.tips), is_labelled)
     steps, dropped = moving_steps(recordings, keeps_rest=True)
     if len(steps) < LEAST_STEPS:
-        causes = "".join(f"; {number} {cause}" for cause, number in (+dropped).items())
+        causes = drop_causes(dropped)
         raise RenoError(f"there are only {len(steps)} steps, and {LEAST_STEPS} are needed{causes}")
     progress("Calibrating")
     steps, counts = steps.where(spread_blocks(len(steps), MOST_STEPS, block=_BLOCK)), TreeCounts()

@@ -13,7 +13,7 @@ from reno_ros.logs.reading import Log, listed, read_logs, urdf_for
 from reno_ros.parallel import all_cores
 from reno_ros.settings import from_keywords
 from reno_ros.signals.channels import Patterns
-from reno_ros.signals.cleaning import moving_steps
+from reno_ros.signals.cleaning import drop_causes, moving_steps
 from reno_ros.signals.recording import Recording
 from reno_ros.switched.certification.certifier import certified
 from reno_ros.switched.certification.tree import TreeCounts
@@ -106,7 +106,7 @@ def _identification(
 
 def _require(count: int, least: int, dropped: Counter[str]) -> None:
     if count < least:
-        causes = "".join(f"; {number} {cause}" for cause, number in (+dropped).items())
+        causes = drop_causes(dropped)
         raise RenoError(
             f"only {count} steps show the state changing, and {least} are needed{causes}"
         )

@@ -20,7 +20,7 @@ from benchmarks.control.tracking import identified
 from reno_ros.control.reference import Reference
 from reno_ros.link.terminal import PseudoTerminal
 from reno_ros.nodes.model_client import ModelClient
-from reno_ros.nodes.model_message import LATCHED
+from reno_ros.nodes.subscriptions import LATCHED
 from reno_ros.nodes.trajectory_message import trajectory_message
 from reno_ros.signals.messages import stamp_of
 

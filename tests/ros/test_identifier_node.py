@@ -24,7 +24,7 @@ from systems import cart, gently_then_hard
 from reno_interfaces.msg import Mode
 from reno_interfaces.srv import ModelFile, NameContact
 from reno_ros import Recording, SwitchedModel
-from reno_ros.nodes.model_message import LATCHED
+from reno_ros.nodes.subscriptions import LATCHED
 from reno_ros.switched.model.tracker import ModeStatus
 from reno_ros.switched.scoring import balanced_accuracy
 

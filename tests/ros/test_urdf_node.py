@@ -10,7 +10,7 @@ from reno_interfaces.msg import Contacts, Mode, SwitchedModel
 from reno_interfaces.srv import ModelFile
 from reno_ros import identify
 from reno_ros.nodes.model_client import ModelClient
-from reno_ros.nodes.model_message import LATCHED
+from reno_ros.nodes.subscriptions import LATCHED
 
 
 def stamp(message):
