@@ -65,6 +65,11 @@ class SwitchedModel(ModelParameters):
         return self._staged(self.core)
 
     @cached_property
+    def full_guard(self) -> Floats:
+        """The guard on the columns of `matrices`, with the retired modes ruled out."""
+        return self._with_stages(self.active_guard)
+
+    @cached_property
     def modes(self) -> tuple[AffineMode, ...]:
         """Each mode, by its number."""
         names = self.state_names, self.input_names
@@ -143,7 +148,7 @@ class SwitchedModel(ModelParameters):
                 rows = self.delay_line(rows, np.arange(len(rows)) % max(steps, 1) == 0)
             else:
                 dynamics = self.matrices - np.eye(*self.matrices.shape[1:])
-                guard = self._with_stages(guard)
+                guard = self.full_guard
             ones = np.ones(len(rows))
             paths, modes = roll(dynamics, guard, origins, lasts, rows, ones, spans, steps)
         paths = np.concatenate([origins[:, None], paths], axis=1)
