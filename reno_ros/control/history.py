@@ -14,10 +14,15 @@ from reno_ros.signals.alignment import Sample
 INTERVALS = 31
 # A step that is this many periods long skipped a sample.
 _GAP_PERIODS = 1.5
+COMMANDS_KEPT = 256
 
 
 class History:
-    """`state` is in `layout`'s order. `before` is the one a step earlier, or None after a gap."""
+    """`state` is in `layout`'s order. `before` is the one a step earlier, or None after a gap.
+
+    `reported` holds the input channels over that step, if there are any. `sent` has the command
+    that answered each earlier sample, the newest last.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -25,6 +30,8 @@ class History:
         self.time, self.period = -math.inf, math.nan
         self.state = np.zeros(len(layout.names))
         self.before: Floats | None = None
+        self.reported: Floats | None = None
+        self.sent: deque[Floats] = deque(maxlen=COMMANDS_KEPT)
         self.has_jumped_back = False
 
     @property
@@ -49,4 +56,6 @@ class History:
         rates = (measured - last) / (self.period if is_step else elapsed if follows else math.inf)
         self.before = self.state if is_step else None
         self.time, self.state = sample.time, np.concatenate([measured, rates])
+        reported = np.array(sample.applied)
+        self.reported = reported if reported.size and np.isfinite(reported).all() else None
         return True

@@ -21,6 +21,11 @@ class ControlSettings(MpcSettings):
     """A list for joints has one value for each, or one for all. No limit has a default."""
 
     joints: tuple[str, ...] = setting((), "The commanded joints, in the order of the inputs.")
+    command_interface: str = setting(
+        "effort",
+        "What a command is. The limits, the slew and the excitation are in its unit.",
+        choices=("effort", "velocity", "position"),
+    )
     input_min: tuple[float, ...] = setting((), "The least command of each joint.")
     input_max: tuple[float, ...] = setting((), "The greatest command of each joint.")
     slew: tuple[float, ...] = setting((), "The most that a command changes a second.", low=1e-9)

@@ -2,20 +2,18 @@
 
 import math
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
 from enum import Enum
 
 import numpy as np
 
 from reno_ros.arrays import Floats
-from reno_ros.control.behaviours import Behaviours
 from reno_ros.control.goal import Goal
-from reno_ros.control.history import History
+from reno_ros.control.history import COMMANDS_KEPT, History
+from reno_ros.control.law import LawFactory
+from reno_ros.control.laws import choose_law
 from reno_ros.control.layout import Layout
-from reno_ros.control.model_gate import ModelGate
-from reno_ros.control.mpc import SwitchedMpc
-from reno_ros.control.predictor import refuse_body
 from reno_ros.control.reference import Reference
 from reno_ros.control.settings import ControlSettings
 from reno_ros.errors import RenoError
@@ -25,9 +23,6 @@ from reno_ros.switched.model.switched_model import SwitchedModel
 
 # A sample that is this many deadlines old has a successor waiting, and gets no command.
 _SUPERSEDED = 2.0
-# A model serves a stream whose period is within this share of its own.
-_SAME_PERIOD = 0.2
-_COMMANDS_KEPT = 256
 
 
 class Phase(Enum):
@@ -52,22 +47,19 @@ class Supervisor:
         channels: Channels,
         clock: Callable[[], float] = time.monotonic,
         seed: int = 0,
+        law: LawFactory = choose_law,
     ) -> None:
-        settings.check()
         self.settings, self._clock = settings, clock
         self.layout = Layout(channels, settings.joints)
-        self.history, self._behaviours = History(self.layout), Behaviours(settings, seed)
-        self._limits = settings.limits(self.layout.names)
+        self.history, self.law = History(self.layout), law(settings, self.layout, seed)
         self.phase, self.reason, self.is_fault = Phase.IDLE, "it has not been enabled", False
         self.vouched = self._heard = self._excited_until = -math.inf
         self.counts = Counter[str]()
-        self._models, self._explained = ModelGate(), -math.inf
-        self._columns: list[int] = []
+        self._explained = -math.inf
         self._goal: Goal | None = None
         self._held: Floats | None = None
         self._missed = 0
-        self._sent = deque([self._behaviours.constant] * _COMMANDS_KEPT, maxlen=_COMMANDS_KEPT)
-        self._delay = settings.delay_steps
+        self._sent = self.history.sent
 
     @property
     def deadline(self) -> float:
@@ -75,49 +67,31 @@ class Supervisor:
         return self.settings.deadline or self.history.period
 
     def offer(self, model: SwitchedModel | None) -> None:
-        """Take the newest model, unless its gains are in doubt. If it is unfit, fall back."""
-        self._models.offer(model)
-        if self._models.is_holding:
-            self.counts["models declined"] += 1
-            return
-        if self.phase is not Phase.TRACKING:
-            return
+        """Pass the identifier's newest model to the law. If that raises, fall back."""
+        is_tracking = self.phase is Phase.TRACKING
         try:
-            model, columns = self._usable_model()
-            if columns == self._columns:
-                self._mpc.use(
-                    self._allowing_for_delay(model), self.history.state[columns], self._sent[-1]
-                )
-            else:
-                self._start_mpc()
-            self.counts["models taken"] += 1
+            is_taken = self.law.offer(model, self.history, is_tracking)
         except RenoError as error:
             self._fall_back(str(error))
+            return
+        if is_tracking or not is_taken:
+            self.counts["models taken" if is_taken else "models declined"] += 1
 
     def enable(self) -> None:
         """Start the MPC, holding the present pose until a reference comes. Or raise."""
         self._require_state()
         if self.phase is Phase.TRACKING:
             return
-        model = self._usable_model()[0]
+        self.law.start_tracking(self.history)
         if doubt := self._model_doubt():
             raise RenoError(doubt)
-        period = self.history.period
-        if abs(period - model.dt) > _SAME_PERIOD * model.dt:
-            raise RenoError(
-                f"the model's step is {model.dt:.3g} s, but samples are {period:.3g} s apart"
-            )
-        self._start_mpc()
-        self._models.close_the_loop()
         self._begin(Phase.TRACKING)
 
     def excite(self) -> None:
         """Shake the robot about the reference for `excitation_seconds`. Or raise."""
-        if not any(self.settings.excitation):
-            raise RenoError("excitation is not set")
         self._require_state()
+        self.law.start_exciting(self.history)
         self._excited_until = self.history.time + self.settings.excitation_seconds
-        self._models.excite()
         self._begin(Phase.EXCITING)
 
     def disable(self) -> None:
@@ -138,12 +112,12 @@ class Supervisor:
             return None
         if self.history.has_jumped_back:
             self._fall_back("the state's time went back")
-        reported = np.array(sample.applied)
-        is_reported = reported.size and np.isfinite(reported).all()
-        is_acting = is_reported and self._delay == self.settings.delay_steps
-        self._observe(reported if is_acting else self._sent[-1 - self._delay])
-        if self.phase is Phase.IDLE and is_reported:
-            self._sent.append(np.clip(reported, self._limits.input_min, self._limits.input_max))
+        if not self._sent:
+            self._sent.extend([self.law.spring(self.history).rest] * COMMANDS_KEPT)
+        self._observe()
+        if self.phase is Phase.IDLE and (reported := self.history.reported) is not None:
+            limits = self.law.limits
+            self._sent.append(np.clip(reported, limits.input_min, limits.input_max))
         if age > min(self.settings.state_timeout, _SUPERSEDED * self.deadline):
             self._sent.append(self._sent[-1])
             self._note_deadline(is_met=False)
@@ -160,73 +134,40 @@ class Supervisor:
         self._check_time_outs()
         if self.phase is Phase.IDLE or not self._is_state_stale():
             return None
-        return self._limited(self._behaviours.constant)
+        return self._limited(self.law.spring(self.history).rest)
 
-    def _observe(self, applied: Floats) -> None:
-        if (before := self.history.before) is None:
-            return
-        step = before[self._columns], applied, self.history.state[self._columns]
-        if self.phase is Phase.TRACKING:
-            self._mpc.observe(*step)
-        # The identifier vouches only for its newest model.
-        if not self._models.is_holding or self._models.explains(*step):
-            self._explained = self._clock()
-
-    def _wanted(self) -> Floats:
-        layout, state = self.layout, self.history.state
-        motors = layout.positions[layout.motors]
-        velocities = state[layout.velocities[layout.motors]]
+    def _observe(self) -> None:
         try:
-            if self._goal and self.phase is Phase.TRACKING:
-                return self._planned(self._goal)
-            if self._goal and self.phase is Phase.EXCITING:
-                outside = (state < self._limits.state_min) | (state > self._limits.state_max)
-                if outside.any():
-                    raise RenoError(f"{layout.names[int(outside.argmax())]} left its limits")
-                errors = state - self._goal.at(self.history.time)
-                return self._behaviours.exciting(errors[motors], velocities)
+            if self.law.observe(self.history) is not False:
+                self._explained = self._clock()
         except RenoError as error:
             self._fall_back(str(error))
-        if self._held is None:
-            self._held = state[motors]
-        return self._behaviours.safe(state[motors] - self._held, velocities)
 
-    def _planned(self, goal: Goal) -> Floats:
-        steps = self._delay + 1 + np.arange(self.settings.horizon)
-        targets = goal.at(self.history.time + self._mpc.model.dt * steps)[:, self._columns]
-        state = self.history.state[self._columns]
-        pending = np.array([self._sent[k] for k in range(-1 - self._delay, 0)])[1:]
-        return self._mpc.solve(state, self._sent[-1], pending, targets)
+    def _wanted(self) -> Floats:
+        layout, history, limits = self.layout, self.history, self.law.limits
+        state = history.state
+        try:
+            if self._goal and self.phase is Phase.TRACKING:
+                return self.law.track(history, self._goal)
+            if self._goal and self.phase is Phase.EXCITING:
+                outside = (state < limits.state_min) | (state > limits.state_max)
+                if outside.any():
+                    raise RenoError(f"{layout.names[int(outside.argmax())]} left its limits")
+                return self.law.excite(history, self._goal)
+        except RenoError as error:
+            self._fall_back(str(error))
+        positions = state[layout.positions[layout.motors]]
+        if self._held is None:
+            self._held = positions
+        rest, stiffness, damping = self.law.spring(history)
+        velocities = state[layout.velocities[layout.motors]]
+        return rest - stiffness * (positions - self._held) - damping * velocities
 
     def _limited(self, wanted: Floats) -> Floats:
         # Absurd states or references can overflow, and NaN would pass through the limits.
-        wanted = np.where(np.isnan(wanted), self._behaviours.constant, wanted)
-        self._sent.append(self._limits.allowed(wanted, self._sent[-1], self.history.period))
+        wanted = np.where(np.isnan(wanted), self._sent[-1], wanted)
+        self._sent.append(self.law.limits.allowed(wanted, self._sent[-1], self.history.period))
         return self._sent[-1]
-
-    def _usable_model(self) -> tuple[SwitchedModel, list[int]]:
-        if (model := self._models.model) is None:
-            raise RenoError("there is no model")
-        refuse_body(model)
-        if reasons := model.unfit_reasons:
-            raise RenoError(f"the model is not fit for control: {'; '.join(reasons)}")
-        if model.sampling.delay > _COMMANDS_KEPT - 2:
-            raise RenoError(f"the model's inputs act {model.sampling.delay:.0f} steps late")
-        return model, self.layout.columns(model.undelayed)
-
-    def _start_mpc(self) -> None:
-        (model, columns), settings = self._usable_model(), self.settings
-        model = self._allowing_for_delay(model)
-        limits, weights = (
-            settings.limits(model.state_names),
-            settings.state_weights(model.state_names),
-        )
-        self._mpc, self._columns = SwitchedMpc(model, limits, weights, settings), columns
-
-    def _allowing_for_delay(self, model: SwitchedModel) -> SwitchedModel:
-        """The plan starts after the commands that are on their way, so its model has no delay."""
-        self._delay = max(self.settings.delay_steps, math.floor(model.sampling.delay))
-        return model.undelayed
 
     def _begin(self, phase: Phase) -> None:
         self.phase, self.reason, self.is_fault = phase, "it was asked to", False
@@ -266,6 +207,6 @@ class Supervisor:
         now, limit = self._clock(), self.settings.model_timeout
         if now - self.vouched > limit:
             return f"the identifier has given no valid answer for {limit:g} s"
-        if self._models.is_holding and now - self._explained > limit:
+        if now - self._explained > limit:
             return "the robot has changed, and the newer models lack excitation: call ~/excite"
         return ""
