@@ -32,7 +32,7 @@ def read_letter(path):
 
 class Letter:
     def __init__(self, examples):
-        self.model = identify(examples, modes=STROKES)
+        self.model = identify(examples, modes=STROKES, horizon=0)
         strokes = [self.model.predict(example).modes for example in examples]
         self.automaton = Automaton.learn(strokes, whole=True)
         squares = np.vstack([self._squares(example) for example in examples])

@@ -53,7 +53,7 @@ class PeerData:
     """Our cleaned pairs, standardised, and each test row's pair."""
 
     def __init__(self, identification, dataset):
-        model, pairs = identification.model, identification.draft.fitter.regression.pairs
+        model, pairs = identification.model, identification.draft.pairs
         mean, scale = pairs.changes.mean(axis=0), inverse(pairs.changes.std(axis=0))
         self.train = model.scale(pairs.points), (pairs.changes - mean) * scale
         parts, rows, is_step, count = [], [], [], 0

@@ -26,3 +26,7 @@ float64 probability
 
 # The revision of the model that answered. 0 before there is a model.
 uint32 revision
+
+# The whole state at this sample, in the order of that revision's SwitchedModel.state_names: what was
+# measured, then any rates, memory and delayed inputs. Empty while there is no guess.
+float64[] state

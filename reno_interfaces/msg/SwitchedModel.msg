@@ -7,7 +7,8 @@ std_msgs/Header header
 # Grows with every change, also across resets and loads.
 uint32 revision
 
-# The channels, in the order of the rows and columns of the matrices.
+# The channels, in the order of the rows and columns of the matrices. The state may go on past the
+# measured channels, as with the running mean "mean(NAME, 15 ms)". Mode.state has all its values.
 string[] state_names
 string[] input_names
 

@@ -59,6 +59,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
                 for i, axis in enumerate("xyz")
             ),
         ]
+    band = np.where(np.isfinite(found.band), found.band, np.nan)
+    columns += zip((f"{name}/band" for name in model.predicted_names), band.T, strict=True)
     write_table(arguments.out, columns)
     rows, valid = len(found.times), int(found.valid.sum())
     counts = {contact: int((found.contacts == contact).sum()) for contact in model.contact_states}

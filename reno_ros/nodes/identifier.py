@@ -16,7 +16,7 @@ from reno_ros.errors import RenoError
 from reno_ros.files import inside
 from reno_ros.nodes.feed import SILENCE, Feed
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
-from reno_ros.nodes.model_message import model_message
+from reno_ros.nodes.model_message import doubles, model_message
 from reno_ros.nodes.robot_finder import JOINTS, RobotFinder
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import model_folder, serve
@@ -275,6 +275,7 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         reply.mode, reply.contact = max(answer.mode, 0), max(answer.contact, 0)
         reply.valid, reply.status = status == ModeStatus.OK, int(status)
         reply.probability, reply.revision = answer.probability, answer.revision
+        reply.state = doubles(answer.state)
         self._modes.publish(reply)
         if self._contacts:
             self._contacts.publish(reply, identifier.tips, identifier.model)

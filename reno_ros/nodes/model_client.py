@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 from rclpy.node import Node
 
 from reno_interfaces import msg
+from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.nodes.freshness import Freshness
 from reno_ros.nodes.subscriptions import LATCHED
@@ -21,7 +23,8 @@ DEFAULT_MAX_AGE = 0.1
 class LiveModel(NamedTuple):
     """`mode` and `contact` are of a sample that is `age` seconds old.
 
-    `doubt` says why they must not be acted on, and is empty if they may.
+    `doubt` says why they must not be acted on, and is empty if they may. `state` is the model's
+    whole state at that sample, for `rollout`. It is empty unless this model answered it.
     """
 
     model: SwitchedModel | None
@@ -29,6 +32,7 @@ class LiveModel(NamedTuple):
     contact: int
     age: float
     doubt: str
+    state: Floats
 
     @property
     def valid(self) -> bool:
@@ -64,7 +68,8 @@ class ModelClient:
     def now(self) -> LiveModel:
         """Return the newest model and answer, without waiting."""
         answer, age = self._answer, time.monotonic() - self._sampled
-        return LiveModel(self._model, answer.mode, answer.contact, age, self._doubt(age))
+        state = np.array(answer.state if answer.revision == self._revision else ())
+        return LiveModel(self._model, answer.mode, answer.contact, age, self._doubt(age), state)
 
     def close(self) -> None:
         """Unsubscribe."""

@@ -19,9 +19,9 @@ def model_message(model: SwitchedModel, json: str = "") -> msg.SwitchedModel:
             contact=contact,
             contact_name=model.contact_names.get(contact, ""),
             active=active,
-            a=_doubles(mode.A),
-            b=_doubles(mode.B),
-            c=_doubles(mode.c),
+            a=doubles(mode.A),
+            b=doubles(mode.B),
+            c=doubles(mode.c),
             dt=model.dt,
             samples=samples,
         )
@@ -41,7 +41,7 @@ def model_message(model: SwitchedModel, json: str = "") -> msg.SwitchedModel:
         modes=modes,
         contact_evidence=model.evidence.strength,
         contact_doubt=model.contact_doubt,
-        tolerance=_doubles(np.pad(certificate.tolerance, (0, delayed))),
+        tolerance=doubles(np.pad(certificate.tolerance, (0, delayed))),
         tolerance_revision=certificate.tolerance_revision,
         tolerance_widening=certificate.widening,
         outlier_budget=certificate.outlier_budget,
@@ -54,7 +54,7 @@ def model_message(model: SwitchedModel, json: str = "") -> msg.SwitchedModel:
         json=json or model_json(model),
         tips=model.tips,
         surfaces=_surfaces(model),
-        pose=_doubles(np.empty(0) if model.pose is None else model.pose),
+        pose=doubles(np.empty(0) if model.pose is None else model.pose),
     )
 
 
@@ -77,5 +77,6 @@ def _surfaces(model: SwitchedModel) -> list[msg.Surface]:
     ]
 
 
-def _doubles(values: Floats) -> "array[float]":
+def doubles(values: Floats) -> "array[float]":
+    """Return numbers as a message holds them, with no check of each."""
     return array("d", values.tobytes())

@@ -59,6 +59,23 @@ class DelayLine:
         memory = self.empty() if memory is None else memory
         return _delayed(np.ascontiguousarray(inputs), starts, memory, *self._weights)
 
+    def along(self, stages: Floats, inputs: Floats) -> tuple[Floats, Floats]:
+        """Run (runs, steps, inputs) from each run's `stages`, or with none, as `__call__` does.
+
+        Returns the inputs that act, and the stages after each step.
+        """
+        runs, steps, width = inputs.shape
+        acting, later = np.empty(inputs.shape), np.empty((runs, steps, stages.shape[1]))
+        if not stages.shape[1]:
+            starts = np.arange(runs * steps) % max(steps, 1) == 0
+            return self(inputs.reshape(runs * steps, width), starts).reshape(inputs.shape), later
+        onward, leaving = self.matrices()
+        for step in range(steps):
+            known = np.hstack([stages, inputs[:, step]])
+            acting[:, step], stages = known @ leaving.T, known @ onward.T
+            later[:, step] = stages
+        return acting, later
+
 
 @njit(cache=True, nogil=True)
 def _delayed(inputs: Floats, starts: Bools, memory: Floats, pace: float, share: float) -> Floats:

@@ -1,7 +1,7 @@
 """Regression pairs: a point [x, u], and the change of the state over one `dt` from there."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -9,13 +9,14 @@ from numba import njit
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.delay_line import DelayLine
+from reno_ros.signals.memory import NO_MEMORY, Memory
 from reno_ros.signals.steps import Steps, values_of
 from reno_ros.signals.timing import Timing
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """`points` is (pairs, states + inputs) and `changes` (pairs, states).
+    """`points` has the columns [x, u], then any means of the `memory`. `changes` is that of x.
 
     `starts` marks each pair that does not follow on from the one before. `lengths` says how many
     `dt` each step took.
@@ -25,23 +26,38 @@ class Pairs:
     changes: Floats
     starts: Bools
     lengths: Floats
+    memory: Memory = NO_MEMORY
 
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, rows: slice) -> "Pairs":
-        return Pairs(self.points[rows], self.changes[rows], self.starts[rows], self.lengths[rows])
+    def __getitem__(self, rows: slice | Ints) -> "Pairs":
+        arrays = self.points[rows], self.changes[rows], self.starts[rows], self.lengths[rows]
+        return Pairs(*arrays, self.memory)
 
     def where(self, keep: Bools) -> "Pairs":
         """Keep some pairs. One that follows a dropped pair starts a new run."""
         starts = self.starts | np.concatenate([[True], ~keep[:-1]])[: len(keep)]
-        rows = slice(None) if keep.all() else np.flatnonzero(keep)
-        return Pairs(self.points[rows], self.changes[rows], starts[rows], self.lengths[rows])
+        return replace(self, starts=starts)[slice(None) if keep.all() else np.flatnonzero(keep)]
 
     @property
     def states(self) -> int:
         """The length of the state vector."""
         return int(self.changes.shape[1])
+
+    @property
+    def channels(self) -> int:
+        """The length of [x, u]."""
+        return int(self.points.shape[1]) - len(self.memory)
+
+    @property
+    def inputs(self) -> Floats:
+        """u, as a table of its own."""
+        return np.ascontiguousarray(self.points[:, self.states : self.channels])
+
+    def origins(self, rows: Ints) -> Floats:
+        """Return [x, means] of these pairs, from which a rollout starts."""
+        return np.delete(self.points[rows], np.s_[self.states : self.channels], axis=1)
 
     @property
     def ends(self) -> Floats:
@@ -62,12 +78,13 @@ class Sampling:
 
     `rates` lists the measured channels whose backward difference, per second, is appended to the
     state. That is what makes a state of data that has positions but no velocities. A pair's inputs
-    are those of `delay` steps earlier.
+    are those of `delay` steps earlier, and the `memory` follows those.
     """
 
     timing: Timing
     rates: tuple[int, ...] = ()
     delay: float = 0.0
+    memory: Memory = NO_MEMORY
 
     def state_names(self, channels: Channels) -> tuple[str, ...]:
         """Name a pair's state: the measured channels, then the derived rates."""
@@ -90,7 +107,7 @@ class Pairing:
         self.sampling, self._line = sampling, DelayLine(sampling.delay, inputs)
         self._rates, self._inputs = np.array(sampling.rates, np.int64), self._line.empty()
         # The last rates, and then the steps since the last start or gap.
-        self._memory = np.zeros(len(self._rates) + 1)
+        self._last, self._means = np.zeros(len(self._rates) + 1), sampling.memory.empty()
         self._history = max(math.ceil(sampling.delay), int(bool(sampling.rates)))
 
     def __call__(self, steps: Steps) -> tuple[Pairs, Bools]:
@@ -105,12 +122,23 @@ class Pairing:
             lengths,
             timing.dt,
             self._rates,
-            self._memory,
+            self._last,
             self._history,
         )
         if self._line.stages:
             points[:, changes.shape[1] :] = self._line(steps.inputs, starts, self._inputs)
-        return Pairs(points, changes, starts, lengths), whole
+        points = self.sampling.memory(points, starts, self._means)
+        return Pairs(points, changes, starts, lengths, self.sampling.memory), whole
+
+    def state(self, measured: Floats) -> Floats:
+        """Return the whole state after the last step, which ended in these measured values."""
+        return np.concatenate([measured, self._last[:-1], self._means, self._inputs[1:].ravel()])
+
+    def inherit(self, other: "Pairing") -> None:
+        """Take over the means of a pairing that has seen more of the same stream."""
+        mine, theirs = self.sampling, other.sampling
+        if mine.rates == theirs.rates and mine.memory.has_means_of(theirs.memory):
+            self._means[:] = other._means
 
 
 @njit(cache=True, nogil=True)
@@ -122,7 +150,7 @@ def _paired(
     lengths: Floats,
     dt: float,
     rates: Ints,
-    memory: Floats,
+    last: Floats,
     history: int,
 ) -> tuple[Floats, Floats, Bools]:
     after, before, inputs = values_of(table, measured)
@@ -130,15 +158,15 @@ def _paired(
     points, changes = np.empty((count, states + inputs.shape[1])), np.empty((count, states))
     whole = np.empty(count, np.bool_)
     for row in range(count):
-        age = 0.0 if starts[row] else memory[-1]
+        age = 0.0 if starts[row] else last[-1]
         for i in range(measured):
             points[row, i] = before[row, i]
             changes[row, i] = (after[row, i] - before[row, i]) / lengths[row]
         for i, column in enumerate(rates):
             rate = changes[row, column] / dt
-            points[row, measured + i] = memory[i] if age else rate
-            changes[row, measured + i], memory[i] = rate - points[row, measured + i], rate
+            points[row, measured + i] = last[i] if age else rate
+            changes[row, measured + i], last[i] = rate - points[row, measured + i], rate
         for i in range(inputs.shape[1]):
             points[row, states + i] = inputs[row, i]
-        whole[row], memory[-1] = age >= history and not gaps[row], 0.0 if gaps[row] else age + 1
+        whole[row], last[-1] = age >= history and not gaps[row], 0.0 if gaps[row] else age + 1
     return points, changes, whole

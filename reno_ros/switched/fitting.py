@@ -6,8 +6,9 @@ from itertools import chain
 
 import numpy as np
 
-from reno_ros.arrays import Ints
+from reno_ros.arrays import Bools, Ints
 from reno_ros.signals.channels import Channels
+from reno_ros.signals.pairs import Pairs
 from reno_ros.switched.certification.certifier import Examiner, fix_terms
 from reno_ros.switched.certification.skill import skills_on_all
 from reno_ros.switched.certification.tolerance import early_steps, given_tolerance
@@ -16,7 +17,7 @@ from reno_ros.switched.detection.contacts import find_contacts
 from reno_ros.switched.detection.splitting import halves
 from reno_ros.switched.detection.view import View, fine_view
 from reno_ros.switched.dynamics.excitation import inputs_excited, unexcited_directions
-from reno_ros.switched.dynamics.holdout import TEST
+from reno_ros.switched.dynamics.holdout import TEST, horizon_of
 from reno_ros.switched.dynamics.lag import model_delay
 from reno_ros.switched.dynamics.selection import REAL_GAIN, DynamicsFit, DynamicsFitter
 from reno_ros.switched.model.switched_model import SwitchedModel
@@ -34,11 +35,17 @@ Progress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Draft:
-    """A model, and how it came about. `labels` has the mode of each of the `fitter`'s pairs."""
+    """A model, and how it came about.
+
+    `whole` marks the searched steps that gave the `pairs`. Each of those has its mode in `labels`,
+    and its part of the data in `parts`.
+    """
 
     model: SwitchedModel
+    whole: Bools
+    pairs: Pairs
     labels: Ints
-    fitter: DynamicsFitter
+    parts: Ints
     examiner: Examiner
 
 
@@ -75,7 +82,9 @@ def draft(
     if delayed_whole.sum() < whole.sum() / 2:
         sampling, pairs, delayed_whole = prepared.sampling, undelayed, whole
     regression, contacts = Regression(pairs.where(delayed_whole)), found.classes[delayed_whole]
-    fitter = DynamicsFitter(regression, contacts, timing.dt)
+    fitter = DynamicsFitter(
+        regression, contacts, timing.dt, horizon_of(settings.horizon, timing.dt)
+    )
     fit, classes = fitter.fit(contacts, len(found.numbers)), np.arange(len(found.numbers))
     if not settings.modes:
         fit, classes = _with_more_modes(fitter, fit, fine, found.classes, delayed_whole)
@@ -92,7 +101,7 @@ def draft(
     linear = Regression(regression.pairs.where(fitter.parts != TEST))
     examiner = Examiner(
         fitter.test,
-        np.tile(linear.standardiser.to_raw(linear.overall), (len(classes), 1, 1)),
+        linear.standardiser.to_raw(linear.overall)[None],
         fit.has_real_gains and inputs_excited(regression),
         unexcited_directions(regression, sampling.state_names(channels) + channels.input),
         np.sqrt(np.mean(regression.pairs.changes**2, axis=0)),
@@ -114,7 +123,7 @@ def draft(
         examiner.quality(dynamics, fit.guard),
         found.evidence,
     )
-    return Draft(model, fit.labels, fitter, examiner)
+    return Draft(model, delayed_whole, regression.pairs, fit.labels, fitter.parts, examiner)
 
 
 def _with_more_modes(

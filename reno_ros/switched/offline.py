@@ -21,6 +21,7 @@ from reno_ros.switched.detection.contacts import LEAST_LABELS, taught_states
 from reno_ros.switched.fitting import Draft, Progress, draft, least_pairs
 from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.preparation import prepare
+from reno_ros.switched.refining import refined
 from reno_ros.switched.settings import IdentifySettings
 
 # The tolerance comes from this share of each contact state's steps, the first. It judges them all.
@@ -50,7 +51,7 @@ def identify(
 
     `state` and `input` choose a file's channels, and `labels` one that teaches the contact states,
     as "CHANNEL" or "CHANNEL>5". `Recording.labelled` adds labels to arrays. The settings are
-    `modes`, `tolerance` and `outlier_budget`.
+    `modes`, `tolerance`, `outlier_budget` and `horizon`.
 
     With `urdf`, a path or the text itself, the channels default to its joints, and there are the
     settings `tips`, `effort` and `base`. A bag with no `state` uses its own `robot_description`.
@@ -96,6 +97,8 @@ def _identification(
         )
     counts = TreeCounts()
     drafted = draft(channels, prepared, settings, EARLY_SHARE, counts, progress=progress)
+    progress("Fitting for the horizon")
+    drafted = refined(drafted, prepared, settings)
 
     progress("Certifying")
     pairs = drafted.model.sampling.whole_pairs(prepared.steps)

@@ -32,6 +32,13 @@ class IdentifySettings(BodySettings):
     outlier_budget: float = setting(
         0.02, 'The share of samples that a "yes" may leave unexplained.', low=0, high=0.5
     )
+    horizon: float = setting(
+        0.1,
+        "The seconds ahead that the model is fitted to predict, and is tested at. "
+        "0 fits single steps only, which gives no memory and fewer modes.",
+        low=0,
+        high=2,
+    )
 
     def check_labels(self, is_labelled: bool) -> None:
         """Raise if labels and `modes` would both give the contact states."""

@@ -48,7 +48,8 @@ def test_predict_writes_a_row_for_each_row(reno, model, tmp_path, cart_model):
     log, out = write_csv(tmp_path / "later.csv", recording), tmp_path / "out.csv"
     assert reno("predict", model, log, "--out", out, "--horizon", 3).status == 0
     rows = list(csv.DictReader(out.open()))
-    assert list(rows[0]) == ["time", "mode", "contact", "valid", *STATE, "probability"]
+    bands = [f"{name}/band" for name in STATE]
+    assert list(rows[0]) == ["time", "mode", "contact", "valid", *STATE, "probability", *bands]
     assert [float(row["time"]) for row in rows] == recording.times.tolist()
     assert [row[STATE[0]] == "" for row in rows[:4]] == [True, True, True, False]
     expected = cart_model.predict(recording, 3)

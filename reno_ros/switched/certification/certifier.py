@@ -7,7 +7,7 @@ import numpy as np
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.pairs import Pairs
-from reno_ros.switched.certification.skill import is_bounded, skills
+from reno_ros.switched.certification.skill import band, is_bounded, skills
 from reno_ros.switched.certification.statement import restated
 from reno_ros.switched.certification.tolerance import (
     BUDGET_SPENT,
@@ -27,6 +27,8 @@ MOST_NODES = 400
 _TIGHTENING, _TIGHTENING_NODES = 0.8, 12
 # It may raise the rollouts' error by this factor, which is within their scatter.
 HARMLESS = 1.05
+# A fit for the horizon may cost single steps this factor of the tolerance.
+_MOST_CARRIED = 3.0
 
 
 class FixedTerms(NamedTuple):
@@ -72,6 +74,20 @@ def fix_terms(
     )
 
 
+def carried_terms(
+    terms: Certificate, pairs: Pairs, dynamics: Floats, fitted: Bools, dt: float, is_given: bool
+) -> Certificate | None:
+    """Return the terms for other matrices, or None if the `fitted` pairs need far wider ones."""
+    budget = terms.outlier_budget / (BUDGET_SPENT if is_given else 1)
+    factor = tail_factor(pairs.where(fitted), dynamics, terms.tolerance, budget)
+    if factor > (1 if is_given else _MOST_CARRIED):
+        return None
+    tolerance = factor * terms.tolerance
+    return replace(
+        terms, tolerance=tolerance, bias_limit=bias_limit(pairs, dynamics, tolerance, dt)
+    )
+
+
 @dataclass(frozen=True)
 class Examiner:
     """Measures any version of a model on the test part, beside the one-mode model `linear`."""
@@ -82,6 +98,7 @@ class Examiner:
     unexcited: tuple[str, ...]
     typical_change: Floats
     own_skills: tuple[Skill, ...]
+    unrefined_error: float = 0.0
 
     def quality(self, dynamics: Floats, guard: Floats) -> Quality:
         """Roll these matrices out."""
@@ -90,7 +107,7 @@ class Examiner:
         return Quality(
             test.horizon,
             test.size(misses),
-            test.error(self.linear, guard),
+            test.error(self.linear, self.linear[:, :1]),
             test.size(holding),
             is_bounded(test, misses),
             self.inputs_excited,
@@ -98,6 +115,8 @@ class Examiner:
             self.typical_change,
             skills(test, dynamics, guard),
             self.own_skills,
+            band(test, dynamics, guard),
+            self.unrefined_error,
         )
 
 

@@ -16,17 +16,26 @@ TRAINING, VALIDATION, TEST = range(3)
 _PARTS = np.array([TRAINING, VALIDATION, TRAINING, TEST, TRAINING])
 _HORIZONS_A_BLOCK = 4
 _MOST_ORIGINS = 400
+# The response to an input is measured with a step of this many of its standard deviations.
+_NUDGE = 0.02
 
 
-def horizon_of(dt: float) -> int:
-    """Return the steps of a rollout."""
-    return max(round(HORIZON_SECONDS / dt), LEAST_HORIZON)
+def horizon_of(seconds: float, dt: float) -> int:
+    """Return the steps of a rollout. With no seconds given, it lasts the usual time."""
+    return max(round((seconds or HORIZON_SECONDS) / dt), LEAST_HORIZON)
 
 
-def deal_parts(count: int, dt: float) -> Ints:
+def deal_parts(count: int, horizon: int) -> Ints:
     """Deal pairs to the parts by blocks, so that each part spans the whole recording."""
-    block = max(1, min(_HORIZONS_A_BLOCK * horizon_of(dt), count // len(_PARTS) // 2))
+    block = max(1, min(_HORIZONS_A_BLOCK * horizon, count // len(_PARTS) // 2))
     return _PARTS[np.arange(count)[::-1] // block % len(_PARTS)]
+
+
+def unbroken(pairs: Pairs, held: Bools, steps: int) -> Ints:
+    """Return the `held` pairs from which so many steps on are held too, and in the same run."""
+    stretches, rows = pairs.runs + np.cumsum(~held), np.flatnonzero(held)
+    rows = rows[rows + steps < len(pairs)]
+    return rows[stretches[rows + steps] == stretches[rows]]
 
 
 class Holdout:
@@ -36,13 +45,11 @@ class Holdout:
         self, pairs: Pairs, held: Bools, horizon: int, spread: Floats, most: int = _MOST_ORIGINS
     ) -> None:
         self.pairs, self.scale = pairs, inverse(spread[: pairs.states])
-        stretches, rows = pairs.runs + np.cumsum(~held), np.flatnonzero(held)
-        longest = np.bincount(stretches[rows]).max(initial=0)
+        self.held, self._spread = held, spread
+        longest = np.bincount((pairs.runs + np.cumsum(~held))[held]).max(initial=0)
         self.horizon = int(max(1, min(horizon, longest // 2)))
-        origins = rows[rows + self.horizon < len(pairs)]
-        origins = origins[stretches[origins + self.horizon] == stretches[origins]]
-        self.origins = evenly_spaced(origins, most)
-        self._inputs = np.ascontiguousarray(pairs.points[:, pairs.states :])
+        self.origins = evenly_spaced(unbroken(pairs, held, self.horizon), most)
+        self._inputs = pairs.inputs
 
     def states(self, ahead: int) -> Floats:
         """Return the measured state this many steps after each origin."""
@@ -50,13 +57,26 @@ class Holdout:
 
     def paths(self, dynamics: Floats, guard: Floats, kept: int) -> Floats:
         """Return the last `kept` states of each origin's rollout."""
-        spans, unknown = (
-            np.c_[self.origins, self.origins + self.horizon],
-            np.full(len(self.origins), UNKNOWN_MODE),
-        )
-        return roll(
-            dynamics, guard, self.states(0), unknown, self._inputs, self.pairs.lengths, spans, kept
-        )[0]
+        spans = np.c_[self.origins, self.origins + self.horizon]
+        return self.rolled(dynamics, guard, spans, kept)
+
+    def rolled(
+        self, dynamics: Floats, guard: Floats, spans: Ints, kept: int, nudge: Floats | None = None
+    ) -> Floats:
+        """Return the last `kept` states of a rollout over each of the spans of pairs."""
+        pairs, unknown = self.pairs, np.full(len(spans), UNKNOWN_MODE)
+        inputs = self._inputs if nudge is None else self._inputs + nudge
+        arguments = pairs.origins(spans[:, 0]), unknown, inputs, pairs.lengths, spans
+        return roll(dynamics, guard, *arguments, kept, pairs.memory)[0][..., : pairs.states]
+
+    def responses(self, dynamics: Floats, guard: Floats) -> Floats:
+        """Return what a small step in each input adds, as (origins, inputs, steps, states)."""
+        spans = np.c_[self.origins, self.origins + self.horizon]
+        nudges = np.diag(_NUDGE * self._spread[self.pairs.states : self.pairs.channels])
+        nudged = [self.rolled(dynamics, guard, spans, self.horizon, each) for each in nudges]
+        return (
+            np.stack(nudged, 1) - self.paths(dynamics, guard, self.horizon)[:, None]
+        ) * self.scale
 
     def misses(self, dynamics: Floats, guard: Floats) -> Floats:
         """Return the final errors, as (origins, states)."""

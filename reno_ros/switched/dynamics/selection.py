@@ -14,7 +14,6 @@ from reno_ros.switched.dynamics.holdout import (
     VALIDATION,
     Holdout,
     deal_parts,
-    horizon_of,
 )
 from reno_ros.switched.dynamics.matrices import ONE_LINEAR_MODEL, UNSHRUNK, ModeFits, Shrinkage
 from reno_ros.switched.regression import Regression
@@ -50,17 +49,15 @@ class DynamicsFit:
 class DynamicsFitter:
     """Deals the pairs to parts once, so that every labelling is judged on the same rollouts."""
 
-    def __init__(self, regression: Regression, contacts: Ints, dt: float) -> None:
+    def __init__(self, regression: Regression, contacts: Ints, dt: float, horizon: int) -> None:
         self.regression, self._dt = regression, dt
-        self.parts = deal_parts(len(contacts), dt)
+        self.parts = deal_parts(len(contacts), horizon)
         # A contact that has only just appeared has no steps to spare.
         trained = np.bincount(contacts, self.parts == TRAINING)
         is_rare = (trained < 2 * len(regression.gram)) & (trained < trained.max())
         self.parts[is_rare[contacts]] = TRAINING
         self.validation, self.test = (
-            Holdout(
-                regression.pairs, self.parts == part, horizon_of(dt), regression.standardiser.spread
-            )
+            Holdout(regression.pairs, self.parts == part, horizon, regression.standardiser.spread)
             for part in (VALIDATION, TEST)
         )
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from reno_ros.arrays import Floats
+from reno_ros.switched.model.band import Band
 
 # A "no" is proved at this share of the tolerance. The gap is what makes the search finite.
 NO_SHARE = 0.8
@@ -81,6 +82,8 @@ class Quality:
     channel's root mean square change in a step. `own_skills` are as `skills`, but on all the steps
     of the fit: enough for another log to be compared with. A file of version 1 has none of these.
     `unexcited` lists combinations of channels that never varied: the matrices say nothing there.
+    `band` holds nine in ten of the errors. `unrefined_error` is 0 unless the model was fitted for
+    the horizon, and is then the rollout error that it had before.
     """
 
     horizon: int
@@ -93,6 +96,8 @@ class Quality:
     typical_change: Floats
     skills: tuple[Skill, ...]
     own_skills: tuple[Skill, ...] = ()
+    band: Band | None = None
+    unrefined_error: float = 0.0
 
     @property
     def switching_helps(self) -> bool:

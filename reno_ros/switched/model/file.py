@@ -10,10 +10,12 @@ import numpy as np
 
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike, replacing
-from reno_ros.json_fields import array, count, number, texts
+from reno_ros.json_fields import array, count, indices, number, texts
 from reno_ros.signals.channels import Channels
+from reno_ros.signals.memory import MOST_MEANS, Memory
 from reno_ros.signals.pairs import Sampling
 from reno_ros.signals.timing import Timing
+from reno_ros.switched.model.band import Band
 from reno_ros.switched.model.body_modes import body_fields, body_sampling
 from reno_ros.switched.model.certificate import Certificate, ContactEvidence, Quality, Skill
 from reno_ros.switched.model.detector import Detector
@@ -47,6 +49,7 @@ def model_json(model: ModelParameters, indent: int | None = None) -> str:
         "input": model.input_names,
         "rates": model.sampling.rates,
         "delay": model.sampling.delay,
+        "memory": asdict(model.sampling.memory),
         **asdict(model.sampling.timing),
         "contact_names": {str(contact): name for contact, name in model.contact_names.items()},
         **{
@@ -66,6 +69,7 @@ def model_json(model: ModelParameters, indent: int | None = None) -> str:
 
 def _modes_content(model: ModelParameters) -> dict[str, Any]:
     states, detector = model.core.shape[1], model.detector
+    channels = states + len(model.input_names)
     modes = [
         {
             "contact": model.contacts[mode],
@@ -73,7 +77,8 @@ def _modes_content(model: ModelParameters) -> dict[str, Any]:
             "active": model.active[mode],
             "samples": model.samples[mode],
             "A": matrix[:, :states],
-            "B": matrix[:, states:-1],
+            "B": matrix[:, states:channels],
+            "M": matrix[:, channels:-1],
             "c": matrix[:, -1],
         }
         for mode, matrix in enumerate(model.core)
@@ -147,33 +152,39 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     )
     return content | {
         "delay": 0,
-        "modes": [mode | {"class": 0, "active": active} for mode, active in modes],
+        "memory": asdict(Memory()),
+        "modes": [mode | {"M": [], "class": 0, "active": active} for mode, active in modes],
         "detector": None,
         "evidence": {"source": "unknown", "strength": 0},
         "certificate": content["certificate"] | {"bias_limit": [1e300] * states, "widening": 1},
         "quality": content["quality"]
-        | {"hold_error": 0, "typical_change": [0] * states, "skills": [], "own_skills": []},
+        | {"hold_error": 0, "typical_change": [0] * states, "skills": [], "own_skills": []}
+        | {"band": None, "unrefined_error": 0},
     }
 
 
 def _model(kind: type[M], content: dict[str, Any]) -> M:
     names, inputs = texts(content, "state"), texts(content, "input")
-    states, columns = len(names), len(names) + len(inputs) + 1
+    states, memory = len(names), _memory(content["memory"], len(names) + len(inputs))
+    columns = states + len(inputs) + len(memory) + 1
     measured = states - len(content["rates"])
     rates = array(content, "rates", (states - measured,), 0, measured - 1, int)
     channels = Channels(names[:measured], inputs)
     dt, longest = (number(content, key, 1e-30) for key in ("dt", "longest_step"))
     timing = Timing(dt, longest, bool(content["follows_stamps"]))
-    sampling = Sampling(timing, tuple(rates.tolist()), number(content, "delay", 0, MAX_DELAY_STEPS))
+    delay = number(content, "delay", 0, MAX_DELAY_STEPS)
+    sampling = Sampling(timing, tuple(rates.tolist()), delay, memory)
     if "body" in content:
         from reno_ros.body.file import read_body
 
         body = read_body(content["body"], channels, timing)
         if sampling.rates != body_sampling(body).rates:
             raise ValueError("rates must be those of the joints that report no velocity")
+        if memory:
+            raise ValueError("a model with a body has no memory")
         own = body_fields(body, array(content, "pose", (states,), -1e9, 1e9))
     else:
-        own = _modes_fields(content, states, measured, len(inputs))
+        own = _modes_fields(content, states, measured, len(inputs), len(memory))
     return kind(
         channels=channels,
         sampling=sampling,
@@ -192,13 +203,21 @@ def _model(kind: type[M], content: dict[str, Any]) -> M:
     )
 
 
+def _memory(content: dict[str, Any], channels: int) -> Memory:
+    sources = indices(content, "sources", channels)
+    if len(sources) > MOST_MEANS:
+        raise ValueError(f"its memory may have at most {MOST_MEANS} channels")
+    steps, leaps = (array(content, key, sources.shape, 1e-300) for key in ("steps", "leaps"))
+    return Memory(*(tuple(each.tolist()) for each in (sources, steps, leaps)))
+
+
 def _modes_fields(
-    content: dict[str, Any], states: int, measured: int, inputs: int
+    content: dict[str, Any], states: int, measured: int, inputs: int, means: int
 ) -> dict[str, Any]:
-    modes, columns = content["modes"], states + inputs + 1
+    modes, columns = content["modes"], states + inputs + means + 1
     if not 1 <= len(modes) <= MAX_MODES:
         raise ValueError(f"it must have 1 to {MAX_MODES} modes")
-    shapes = {"A": (states, states), "B": (states, inputs), "c": (states,)}
+    shapes = {"A": (states, states), "B": (states, inputs), "M": (states, means), "c": (states,)}
     matrices = [np.column_stack([array(m, *item) for item in shapes.items()]) for m in modes]
     contacts, classes, samples, active = (
         np.array([count(mode, key) for mode in modes])
@@ -206,6 +225,8 @@ def _modes_fields(
     )
     detector: Detector | ModeFilter | None = None
     if content["filter"] is not None:
+        if means:
+            raise ValueError("a model with a filter has no memory")
         detector = read_mode_filter(content["filter"], len(modes), states, columns)
     elif content["detector"] is not None:
         detector = read_detector(content["detector"], measured, inputs, MAX_DELAY_STEPS)
@@ -257,4 +278,13 @@ def _quality(content: dict[str, Any], states: int) -> Quality:
         array(content, "typical_change", (states,), 0),
         tuple(map(skill, content["skills"])),
         tuple(map(skill, content["own_skills"])),
+        content["band"] and _band(content["band"], states),
+        number(content, "unrefined_error", 0),
     )
+
+
+def _band(content: dict[str, Any], states: int) -> Band:
+    steps = indices(content, "steps", 2**31)
+    if (np.diff(steps, prepend=0) <= 0).any():
+        raise ValueError("the band's steps must increase")
+    return Band(steps, array(content, "widths", (len(steps), states), 0))

@@ -24,8 +24,10 @@ class Follower:
 
     def __init__(self, model: ModelParameters) -> None:
         self.model, detector = model, model.detector
-        self._pairing = Pairing(model.sampling, len(model.input_names))
+        self.pairing = Pairing(model.sampling, len(model.input_names))
         self._bias, self._modes = np.zeros((2, model.core.shape[1])), np.flatnonzero(model.active)
+        self._guard = model.guard[model.active][:, model.active].mean(axis=0, keepdims=True)
+        self._is_split = len(self._modes) > len(model.contact_states)
         self._belief = np.full(len(model.core), 1 / len(model.core))
         self._if_free = 1 - _MISSED_SHARE * model.evidence.strength
         measured = len(model.channels.state)
@@ -38,7 +40,7 @@ class Follower:
             beliefs, whole, explained = map(np.concatenate, parts)
             return beliefs, whole, explained
         model, stated = self.model, self.model.certificate
-        pairs, whole = self._pairing(steps)
+        pairs, whole = self.pairing(steps)
         predicted = apply_affine(model.active_dynamics, pairs.points)
         fits = mode_misfits(pairs.changes, predicted, stated.tolerance)
         bias = biases(pairs.changes, predicted, fits, ~whole, model.dt, self._bias)
@@ -51,7 +53,9 @@ class Follower:
                 if self._run
                 else np.full((len(steps), 1), self._if_free)
             )
-            beliefs = _by_mode(chances, fits, self._modes, model.classes)
+            # Where each contact state has one mode, any scores choose it.
+            scores = apply_affine(self._guard, pairs.points)[:, 0] if self._is_split else fits
+            beliefs = _by_mode(chances, scores, self._modes, model.classes)
         return beliefs, whole, _explained(fits, bias, stated.bias_limit)
 
 
@@ -61,14 +65,14 @@ def step_modes(model: ModelParameters, steps: Steps) -> Ints:
 
 
 @njit(cache=True, nogil=True)
-def _by_mode(chances: Floats, fits: Floats, modes: Ints, classes: Ints) -> Floats:
-    """Give each contact state's probability to the one of its `modes` that fits the step best."""
+def _by_mode(chances: Floats, scores: Floats, modes: Ints, classes: Ints) -> Floats:
+    """Give each contact state's probability to the one of its `modes` that the guard prefers."""
     beliefs = np.zeros((len(chances), len(classes)))
     for row in range(len(chances)):
         for state in range(chances.shape[1]):
             best = -1
             for i, mode in enumerate(modes):
-                if classes[mode] == state and (best < 0 or fits[row, i] < fits[row, best]):
+                if classes[mode] == state and (best < 0 or scores[row, i] > scores[row, best]):
                     best = i
             if best >= 0:
                 beliefs[row, modes[best]] = chances[row, state]

@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.delay_line import DelayLine
 from reno_ros.signals.pairs import Sampling
+from reno_ros.switched.model.band import Band
 from reno_ros.switched.model.certificate import MOST_WIDENING, Certificate, ContactEvidence, Quality
 from reno_ros.switched.model.detector import Detector
 from reno_ros.switched.model.mode_filter import ModeFilter
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelParameters:
-    """The arrays act on a pair's [x, u, 1], whose u is the input that acts, after its delay.
+    """The arrays act on a pair's [x, u, means, 1], whose u is the input after its delay.
 
     `core` (modes, states, columns) holds each mode's [A B c], and `standard_errors` their
     uncertainty. For each mode, `contacts` gives its contact state, `classes` the detector's number
@@ -59,9 +61,14 @@ class ModelParameters:
         return self.sampling.state_names(self.channels)
 
     @property
+    def memory_names(self) -> tuple[str, ...]:
+        """The running means of states and inputs that the model predicts from."""
+        return self.sampling.memory.names(self.predicted_names + self.input_names, self.dt)
+
+    @cached_property
     def state_names(self) -> tuple[str, ...]:
-        """`predicted_names`, then the past inputs that are still on their way."""
-        return self.predicted_names + self.delay_line.names(self.input_names)
+        """`predicted_names`, `memory_names`, then the past inputs that are still on their way."""
+        return self.predicted_names + self.memory_names + self.delay_line.names(self.input_names)
 
     @property
     def input_names(self) -> tuple[str, ...]:
@@ -135,6 +142,11 @@ class ModelParameters:
     def fit_for_control(self) -> bool:
         """Whether it is certified, predicts held-out data well, and has real input gains."""
         return not self.unfit_reasons
+
+    def band_at(self, ahead: ArrayLike) -> Floats:
+        """Return the 90% band's half-widths so many steps ahead, as (..., `predicted_names`)."""
+        untested = Band(np.zeros(0, np.int64), np.zeros((0, self.core.shape[1])))
+        return (self.quality.band or untested).at(ahead)
 
     def contact_label(self, contact: int) -> str:
         """Return the contact state's number, with its name if it has one."""

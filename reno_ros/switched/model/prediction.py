@@ -15,6 +15,7 @@ from reno_ros.signals.recording import Recording
 from reno_ros.signals.rotations import wrapped_like
 from reno_ros.signals.steps import RowKind, Steps
 from reno_ros.signals.timing import GAP_STEPS
+from reno_ros.switched.model.band import adapted
 from reno_ros.switched.model.body_modes import body_ends
 from reno_ros.switched.model.parameters import ModelParameters
 from reno_ros.switched.model.rollout import UNKNOWN_MODE, roll
@@ -33,6 +34,7 @@ class Prediction:
     """One entry a row of the log. With too little history, modes are −1 and states are NaN.
 
     `states` has the model's `predicted_names`, and `probability` is that of each contact state.
+    The truth is within `states` ± `band` nine times in ten.
     With a URDF, `tips` has each row's contacts and forces.
     """
 
@@ -42,6 +44,7 @@ class Prediction:
     valid: Bools
     states: Floats
     probability: Floats
+    band: Floats
     tips: "TipReadings | None" = None
 
 
@@ -71,14 +74,14 @@ def predict(model: ModelParameters, log: Recording | PathLike, horizon: int) -> 
     tracker = Tracker(model.channels, model)
     with all_cores(len(recording)):
         answers, kinds, steps = tracker.push(recording.times, recording.states, recording.applied)
-        states, is_sound = _states(model, kinds, steps, answers.modes, horizon, tracker.readings)
+        found = _states(model, kinds, steps, answers.modes, horizon, tracker.readings)
+    states, band, is_sound = found
     measured = states[:, : recording.states.shape[1]]
     measured[:] = wrapped_like(measured, recording.states, model.channels.state)
     valid = (answers.statuses == ModeStatus.OK) & is_sound
     tips = tracker.readings and tracker.readings.by_row(kinds <= RowKind.REST, answers.modes >= 0)
-    return Prediction(
-        recording.times, answers.modes, answers.contacts, valid, states, answers.probabilities, tips
-    )
+    modes, contacts, _, chances = answers
+    return Prediction(recording.times, modes, contacts, valid, states, chances, band, tips)
 
 
 def _states(
@@ -88,8 +91,8 @@ def _states(
     modes: Ints,
     horizon: int,
     readings: "TipReadings | None",
-) -> tuple[Floats, Bools]:
-    """Return each row's prediction, and whether that has not diverged."""
+) -> tuple[Floats, Floats, Bools]:
+    """Return each row's prediction, its band, and whether that has not diverged."""
     pairs = model.sampling.pairs(steps)[0]
     is_step = kinds <= RowKind.REST
     done, episodes = np.cumsum(is_step), np.cumsum(kinds == RowKind.START)
@@ -99,29 +102,36 @@ def _states(
     if model.sampling.rates:
         rows = rows[~pairs.starts[done[rows - horizon]]]
     firsts = done[rows - horizon]
-    states, inputs = np.split(pairs.points, [pairs.states], axis=1)
+    states, inputs = pairs.points[:, : pairs.states], pairs.inputs
     last_modes = np.maximum(modes[rows - horizon], UNKNOWN_MODE)
     # Nothing is known of what happened in a gap, and a long straight stride would diverge.
     lengths = np.minimum(pairs.lengths, GAP_STEPS)
-    inputs, spans = np.ascontiguousarray(inputs), np.c_[firsts, done[rows]]
+    spans, clock = np.c_[firsts, done[rows]], np.r_[0, np.cumsum(lengths)]
     predicted, is_sound = np.full((len(kinds), pairs.states), np.nan), np.ones(len(kinds), bool)
+    band, misses = predicted.copy(), np.empty((len(rows), pairs.states))
     slack = DIVERGED * model.scale.spread[: pairs.states] + model.certificate.tolerance
 
     def fill(part: slice) -> None:
         origins, lasts = states[firsts[part]], spans[part, 1] - 1
-        arguments = origins, last_modes[part], inputs, lengths, spans[part]
+        arguments = pairs.origins(firsts[part]), last_modes[part], inputs, lengths, spans[part]
         if model.body and readings:
             known = readings.take(np.maximum(firsts[part] - 1, 0))
             known.settled[:] &= ~pairs.starts[firsts[part]]
             ends = body_ends(model.body, known, *arguments)
         else:
-            ends = roll(model.dynamics, model.active_guard, *arguments)[0][:, 0]
+            ends = roll(model.dynamics, model.active_guard, *arguments, 1, pairs.memory)[0]
+            ends = ends[:, 0, : pairs.states]
         predicted[rows[part]] = ends
         truth = states[lasts] + pairs.changes[lasts] * pairs.lengths[lasts, None]
-        is_sound[rows[part]] = (np.abs(ends - truth) <= slack + np.abs(truth - origins)).all(axis=1)
+        misses[part] = ends - truth
+        is_sound[rows[part]] = (np.abs(misses[part]) <= slack + np.abs(truth - origins)).all(axis=1)
 
     each(fill, chunks(len(rows)))
+    ahead, which = np.unique(np.diff(clock[spans]).round().clip(1).ravel(), return_inverse=True)
+    slowest = max(horizon, model.quality.horizon)
+    band[rows] = adapted(model.band_at(ahead)[which], misses, spans, slowest)
     is_answered = is_step | (kinds == RowKind.START)
     last_answered = np.maximum.accumulate(np.where(is_answered, np.arange(len(kinds)), 0))
-    predicted[~is_answered] = predicted[last_answered[~is_answered]]
-    return predicted, is_sound[last_answered]
+    for table in (predicted, band):
+        table[~is_answered] = table[last_answered[~is_answered]]
+    return predicted, band, is_sound[last_answered]

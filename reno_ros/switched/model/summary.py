@@ -82,6 +82,15 @@ def switching_line(model: ModelParameters) -> str:
     return f"Switching predicts {gain:.3g}× better than one mode."
 
 
+def refinement_line(model: ModelParameters) -> str:
+    """Say what the fit for the horizon added, if it was kept."""
+    before, means = model.quality.unrefined_error, len(model.sampling.memory)
+    memory = f", with {means} channels of memory" if means else ""
+    return f"It is fitted for that horizon{memory}. On single steps alone: {before:.3g}." * bool(
+        before
+    )
+
+
 def delay_line(model: ModelParameters) -> str:
     """State the inputs' delay, if there is one."""
     steps = model.sampling.delay
@@ -98,6 +107,7 @@ def findings(model: ModelParameters) -> dict[str, str]:
         "certificate": f"Certificate {model.certificate}.",
         "tolerance": tolerance_line(model),
         "skill": skill_line(model),
+        "refinement": refinement_line(model),
         "switching": switching_line(model),
         "control": f"Not fit for control: {control}." if control else "Fit for control.",
         "unexcited": "\n".join(f"Never excited: {each}" for each in model.quality.unexcited),

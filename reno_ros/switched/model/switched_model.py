@@ -26,11 +26,28 @@ if TYPE_CHECKING:
 MAX_NAME_LENGTH = 100
 
 
-class Rollout(NamedTuple):
+class Trajectory(NamedTuple):
     """`states` is (..., steps + 1, states), from the start. `modes` is (..., steps)."""
 
     states: Floats
     modes: Ints
+
+
+class Rollout(Trajectory):
+    """A model's trajectory, with its `band`."""
+
+    model: ModelParameters
+
+    @property
+    def band(self) -> Floats:
+        """The truth is within `states` ± this nine times in ten. It is infinite where untested."""
+        steps, width = self.states.shape[-2:]
+        own = self.model.band_at(np.arange(steps))
+        # A mean is no further off than its channel, and an input is known.
+        known = np.pad(own, [(0, 0), (0, len(self.model.input_names))])
+        whole = np.hstack([own, known[:, self.model.sampling.memory.columns]])[:, :width]
+        whole = np.pad(whole, [(0, 0), (0, width - whole.shape[1])])
+        return np.broadcast_to(whole, self.states.shape)
 
 
 class Linearisation(NamedTuple):
@@ -119,8 +136,8 @@ class SwitchedModel(ModelParameters):
 
         The guard chooses each step's mode. `last_mode` (...) is the mode of the step that ended in
         `state`, or −1 if it is not known. Leading axes broadcast, and are the batch.
-        A `state` may end with `predicted_names`. The inputs that are on their way are then taken to
-        equal the first, and the states that are returned end there too.
+        Start from an answer's `state`. One that ends with `predicted_names` will do too, less well:
+        it and the first input are taken to have always held, and the states returned end there too.
         With a URDF, the calibrated body is simulated, and a tip's place chooses its surface.
         """
         widths = len(self.state_names), len(self.predicted_names)
@@ -137,35 +154,33 @@ class SwitchedModel(ModelParameters):
             raise RenoError(f"state, inputs and last_mode are different batches: {error}") from None
         count, (steps, width), states = int(np.prod(batch)), applied.shape[-2:], start.shape[-1]
         origins = np.broadcast_to(start, (*batch, states)).reshape(count, states)
-        rows = np.broadcast_to(applied, (*batch, steps, width)).reshape(count * steps, width)
-        spans = steps * (np.arange(count)[:, None] + np.arange(2))
+        rows = np.broadcast_to(applied, (*batch, steps, width)).reshape(count, steps, width)
         lasts = np.broadcast_to(last, batch).ravel().astype(np.int64)
         if self.body:
-            paths, modes = roll_body(self, origins, rows.reshape(count, steps, width), lasts)
+            paths, modes = roll_body(self, origins, rows, lasts)
         else:
-            dynamics, guard = self.dynamics, self.active_guard
-            if states == widths[1]:
-                rows = self.delay_line(rows, np.arange(len(rows)) % max(steps, 1) == 0)
-            else:
-                dynamics = self.matrices - np.eye(*self.matrices.shape[1:])
-                guard = self.full_guard
-            ones = np.ones(len(rows))
-            paths, modes = roll(dynamics, guard, origins, lasts, rows, ones, spans, steps)
+            paths, modes = self._rolled(origins, rows, lasts)
         paths = np.concatenate([origins[:, None], paths], axis=1)
-        return Rollout(paths.reshape(*batch, steps + 1, states), modes.reshape(*batch, steps))
+        rollout = Rollout(paths.reshape(*batch, steps + 1, states), modes.reshape(*batch, steps))
+        rollout.model = self
+        return rollout
 
     def linearise(
         self, state: ArrayLike, inputs: ArrayLike, last_mode: ArrayLike = UNKNOWN_MODE
     ) -> Linearisation:
         """Return the matrices of each step of `rollout(state, inputs, last_mode)`.
 
-        For a `state` that ends with `predicted_names`, u is the input that acts, after its delay.
+        For a `state` that ends with `predicted_names`, u is the input that acts, after its delay,
+        and c takes in what the memory adds along this rollout.
         """
         rollout = self.rollout(state, inputs, last_mode)
         states = rollout.states.shape[-1]
         along = matrices_along(self, *rollout, inputs) if self.body else self.core[rollout.modes]
         if states > self.core.shape[1]:
             along = self._staged(along)
+        elif self.memory_names:
+            along = np.delete(along, np.s_[-1 - len(self.memory_names) : -1], axis=-1)
+            along[..., -1] += self._missing(along, rollout, np.asarray(inputs, float))
         return Linearisation(along[..., :states], along[..., states:-1], along[..., -1], rollout)
 
     def predict(self, log: Recording | PathLike, horizon: int = 1) -> Prediction:
@@ -210,7 +225,7 @@ class SwitchedModel(ModelParameters):
         if self.body:
             return self.summary()
         inputs = [f"delayed({name})" if self.delay else name for name in self.input_names]
-        names = self.predicted_names, tuple(inputs)
+        names = self.predicted_names, (*inputs, *self.memory_names)
         blocks = [
             f"{self.heading(modes)}\n{AffineMode(self.core[modes[0]], self.dt, *names)}"
             for modes in self.distinct_modes
@@ -220,17 +235,45 @@ class SwitchedModel(ModelParameters):
     def __repr__(self) -> str:
         return f"<SwitchedModel: {summary.headline(self)}>"
 
+    def _rolled(self, origins: Floats, inputs: Floats, lasts: Ints) -> tuple[Floats, Ints]:
+        """Return the states after each step of (runs, steps, inputs), as wide as the origins."""
+        (runs, steps, width), memory = inputs.shape, self.sampling.memory
+        starts, stages = np.split(origins, [self.core.shape[1] + len(memory)], axis=1)
+        acting, stages = self.delay_line.along(stages, inputs)
+        if starts.shape[1] < self.core.shape[1] + len(memory):
+            held = np.hstack([starts, acting[:, :1].sum(axis=1)])
+            starts = np.hstack([starts, held[:, memory.columns]])
+        rows, spans = acting.reshape(runs * steps, width), np.arange(runs)[:, None] + np.arange(2)
+        arguments = starts, lasts, rows, np.ones(len(rows)), steps * spans, steps, memory
+        paths, modes = roll(self.dynamics, self.active_guard, *arguments)
+        return np.concatenate([paths[..., : origins.shape[1]], stages], axis=2), modes
+
+    def _missing(self, along: Floats, rollout: Rollout, inputs: Floats) -> Floats:
+        """Return what matrices on [x, the input that acts, 1] leave out of each step."""
+        runs = int(np.prod(rollout.modes.shape[:-1]))
+        inputs = np.broadcast_to(inputs, (*rollout.modes.shape, inputs.shape[-1]))
+        acting = self.delay_line.along(
+            np.empty((runs, 0)), inputs.reshape(runs, *inputs.shape[-2:])
+        )
+        points = np.concatenate([rollout.states[..., :-1, :], acting[0].reshape(inputs.shape)], -1)
+        reached = (along[..., :-1] @ points[..., None])[..., 0] + along[..., -1]
+        return rollout.states[..., 1:, :] - reached
+
     def _staged(self, core: Floats) -> Floats:
-        """Add the delay line's rows and columns to matrices (..., states, columns)."""
-        stages = np.pad(self.delay_line.matrices()[0], [(0, 0), (self.core.shape[1], 1)])
-        tiled = np.broadcast_to(stages, (*core.shape[:-2], *stages.shape))
+        """Add the memory's and the delay line's rows to matrices (..., states, columns)."""
+        means = self.sampling.memory.matrix(self.core.shape[1] + len(self.input_names))
+        stages = np.pad(
+            self.delay_line.matrices()[0], [(0, 0), (self.core.shape[1] + len(means), 1)]
+        )
+        rows = np.vstack([self._with_stages(means), stages])
+        tiled = np.broadcast_to(rows, (*core.shape[:-2], *rows.shape))
         return np.concatenate([self._with_stages(core), tiled], axis=-2)
 
     def _with_stages(self, weights: Floats) -> Floats:
-        """Turn weights on [x, the input that acts, 1] into weights on [x, stages, u, 1]."""
-        states, acting = self.core.shape[1], self.delay_line.matrices()[1]
-        driven = weights[..., states:-1] @ acting
-        return np.concatenate([weights[..., :states], driven, weights[..., -1:]], axis=-1)
+        """Turn weights on [x, the input that acts, means, 1] into [x, means, stages, u, 1]."""
+        edges = self.core.shape[1], self.core.shape[1] + len(self.input_names), -1
+        states, acting, means, ones = np.split(weights, edges, axis=-1)
+        return np.concatenate([states, means, acting @ self.delay_line.matrices()[1], ones], -1)
 
 
 def _finite(name: str, values: ArrayLike, axes: int, widths: tuple[int, ...]) -> Floats:

@@ -9,6 +9,7 @@ from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.channels import Channels
+from reno_ros.signals.pairs import Pairing
 from reno_ros.signals.steps import RowKind, Stepper, Steps
 from reno_ros.switched.model.body_follower import BodyFollower
 from reno_ros.switched.model.follower import Follower
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 NO_MODE = -1
 # A new model first goes over at most this many steps of the past.
 _MOST_REPLAYED = 1000
+# A running mean has forgotten its start after this many time constants.
+_FORGOTTEN = 5
 
 
 class ModeStatus(IntEnum):
@@ -56,16 +59,25 @@ class Tracker:
         self._recent = deque[Steps](maxlen=_MOST_REPLAYED)
         self._last = np.array([NO_MODE, NO_MODE, ModeStatus.NO_HISTORY, 0.0])
         self._follower: Follower | BodyFollower | None = None
+        self._pairing: Pairing | None = None
         self.use(model)
 
     def use(self, model: ModelParameters | None, is_successor: bool = False) -> None:
         """Change the model. A successor has the last one's numbers, so the last answer stands."""
         self._follower = (BodyFollower if model.body else Follower)(model) if model else None
-        if self._follower and self._recent:
+        earlier, self._pairing = self._pairing, None
+        if isinstance(self._follower, Follower):
+            self._pairing = self._follower.pairing
+        elif model:
+            self._pairing = Pairing(model.sampling, len(model.input_names))
+        if model and self._follower and self._pairing and self._recent:
             # Its running means and its delay line need the recent past.
-            seconds = self._follower.MEMORY_SECONDS
-            count = min(_MOST_REPLAYED, int(seconds / self._follower.model.dt) + 20)
-            self._follower(Steps.join(list(self._recent)[-count:])[-count:])
+            longest = _FORGOTTEN * max(model.sampling.memory.steps, default=0)
+            steps = max(self._follower.MEMORY_SECONDS / model.dt, longest)
+            count = min(_MOST_REPLAYED, int(steps) + 20)
+            self._follow(Steps.join(list(self._recent)[-count:])[-count:])
+            if earlier and is_successor:
+                self._pairing.inherit(earlier)
         mode = int(self._last[0])
         if model and is_successor and 0 <= mode < len(model.active) and model.active[mode]:
             self._last[1] = model.contacts[mode]
@@ -76,6 +88,13 @@ class Tracker:
     def last_step(self) -> Steps | None:
         """The newest step, if there has been one."""
         return self._recent[-1][-1:] if self._recent else None
+
+    @property
+    def state(self) -> Floats:
+        """The model's whole state after the newest step. It is empty while there is no guess."""
+        if self._pairing is None or self._last[0] == NO_MODE:
+            return np.empty(0)
+        return self._pairing.state(self._recent[-1].after[-1])
 
     def push(
         self, times: Floats, states: Floats, applied: Floats
@@ -88,12 +107,16 @@ class Tracker:
             guesses, is_bad = np.full(len(kinds), NO_MODE), kinds >= RowKind.MISSING.value
             statuses = np.where(is_bad, ModeStatus.BAD_SAMPLE.value, ModeStatus.NO_MODEL.value)
             return Detections(guesses, guesses, statuses, np.zeros(len(kinds))), kinds, steps
-        found = _answer_rows(
-            kinds, *self._follower(steps), self._follower.model.contacts, self._last
-        )
+        found = _answer_rows(kinds, *self._follow(steps), self._follower.model.contacts, self._last)
         if isinstance(self._follower, BodyFollower):
             self.readings = self._follower.readings
         return Detections(*found), kinds, steps
+
+    def _follow(self, steps: Steps) -> tuple[Floats, Bools, Bools]:
+        assert self._follower is not None and self._pairing is not None
+        if isinstance(self._follower, BodyFollower):
+            self._pairing(steps)
+        return self._follower(steps)
 
 
 @njit(cache=True)

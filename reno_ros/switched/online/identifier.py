@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
 from reno_ros.settings import from_keywords
@@ -35,13 +36,17 @@ _LABELS_KEPT = 16
 
 
 class Answer(NamedTuple):
-    """The mode of the step that a sample ends. Mode and contact are −1 if there is no guess."""
+    """The mode of the step that a sample ends. Mode and contact are −1 if there is no guess.
+
+    `state` is the model's whole state at the sample, for `rollout`. It is empty with no guess.
+    """
 
     mode: int
     contact: int
     status: ModeStatus
     probability: float
     revision: int
+    state: Floats
 
     @property
     def valid(self) -> bool:
@@ -52,10 +57,10 @@ class Answer(NamedTuple):
 class OnlineIdentifier:
     """Learns a switched model from samples as they come. Close it, or use it in a `with` block.
 
-    `state` and `input` name the channels. The settings are `modes`, `tolerance`, `outlier_budget`
-    and `window`. Without `background`, refits run inside `update`: that is repeatable, and right
-    for replaying a log faster than real time, but not for a control loop. It may also be a
-    `Worker` that was started ahead of time.
+    `state` and `input` name the channels. The settings are `modes`, `tolerance`, `outlier_budget`,
+    `horizon` and `window`. Without `background`, refits run inside `update`: that is repeatable,
+    and right for replaying a log faster than real time, but not for a control loop. It may also be
+    a `Worker` that was started ahead of time.
 
     With `urdf`, or a model that has one, the channels of its joints and of any IMU are used, and
     `tips` has each sample's contacts and forces. There are then the settings `tips`, `effort` and
@@ -157,7 +162,12 @@ class OnlineIdentifier:
         answers, kinds, steps = self._tracker.push(*row)
         mode, contact, status, probability = (column.item() for column in answers)
         answer = Answer(
-            int(mode), int(contact), ModeStatus(int(status)), probability, self.revision
+            int(mode),
+            int(contact),
+            ModeStatus(int(status)),
+            probability,
+            self.revision,
+            self._tracker.state,
         )
         kind = kinds.item()  # A numpy integer is slow to compare with an enum.
         if kind == RowKind.ZEROED:

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
+from reno_ros.arrays import Bools
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.pairs import Pairing, Pairs
 from reno_ros.signals.steps import Steps
@@ -14,12 +15,15 @@ from reno_ros.switched.certification.statement import restated
 from reno_ros.switched.certification.tolerance import given_tolerance
 from reno_ros.switched.certification.tree import TreeCounts
 from reno_ros.switched.certification.widening import ToleranceHistory
+from reno_ros.switched.dynamics.holdout import VALIDATION, Holdout, horizon_of
+from reno_ros.switched.dynamics.selection import REAL_GAIN
 from reno_ros.switched.fitting import Draft, draft, least_pairs
 from reno_ros.switched.model.follower import step_modes
 from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.online.numbering import Numbering, match
 from reno_ros.switched.online.window import RESERVED_SHARE, StepWindow
-from reno_ros.switched.preparation import prepare
+from reno_ros.switched.preparation import Prepared, prepare
+from reno_ros.switched.refining import refined
 from reno_ros.switched.settings import OnlineSettings
 
 # A proposal is due when this share of the window is new, or the smaller if new steps broke it.
@@ -27,6 +31,10 @@ NEW_SHARE = 0.25
 NEW_SHARE_IF_URGENT = 0.08
 # The tolerance comes from this share of each contact state's steps, the oldest.
 EARLY_SHARE = 0.75
+# A fit for the horizon costs several proposals. It is due when this share of the window is new,
+# once the window is half full or holds this many horizons.
+NEW_SHARE_TO_REFINE = 0.5
+_HORIZONS_TO_REFINE = 80
 
 
 class Learner:
@@ -46,6 +54,7 @@ class Learner:
         )
         self._tree, self._tally = TreeCounts(), Counter(proposals=0)
         self._unproposed, self._tolerances = 0, ToleranceHistory(model)
+        self._unrefined = 0
         self._last = self._richest = model
         self._is_stored = model is not None
         self._is_doubting = self._has_repairs = False
@@ -66,6 +75,7 @@ class Learner:
         window, last = self._window, self._last
         window.add(steps)
         self._unproposed += len(steps)
+        self._unrefined += len(steps)
         if window.is_overfull:
             contacts = last.contacts[step_modes(last, window.steps)] if last else None
             window.trim(np.zeros(len(window.steps), np.int64) if contacts is None else contacts)
@@ -137,6 +147,12 @@ class Learner:
         self._is_doubting = bool(loses_a_state and is_sound and not self._is_doubting)
         if self._is_doubting:
             return
+        if self._keeps_refinement(drafted, prepared, named):
+            return
+        if self._is_refinement_due(fitted.dt):
+            self._tally["fits for the horizon"] += 1
+            drafted, self._unrefined = refined(drafted, prepared, settings), 0
+            fitted = drafted.model
         pairs = fitted.sampling.whole_pairs(steps)
         if last and self._richest:
             self._numbering = match(fitted, last, self._richest, steps, named)
@@ -152,19 +168,53 @@ class Learner:
         self._pairing = Pairing(fitted.sampling, len(self._channels.input))
         self._pairing(self._window.steps)
 
+    def _is_refinement_due(self, dt: float) -> bool:
+        count, last = len(self._window.steps), self._last
+        least = _HORIZONS_TO_REFINE * horizon_of(self._settings.horizon, dt)
+        has_enough = count >= min(least, self._window.capacity / 2)
+        is_renewed = self._unrefined >= NEW_SHARE_TO_REFINE * count
+        return has_enough and (is_renewed or bool(last and last.quality.unrefined_error))
+
+    def _keeps_refinement(self, drafted: Draft, prepared: Prepared, named: Collection[int]) -> bool:
+        """Between fits for the horizon, take only the new detector, while the modes still serve."""
+        certifier, last, fitted = self._certifier, self._last, drafted.model
+        if not (last and self._richest and last.quality.unrefined_error and certifier is not None):
+            return False
+        is_renewed = self._unrefined >= NEW_SHARE_TO_REFINE * len(self._window.steps)
+        if is_renewed or certifier.is_broken or fitted.dt != last.dt:
+            return False
+        kept, steps = certifier.model, prepared.steps
+        numbering = match(fitted, last, self._richest, steps, named)
+        own = numbering.active
+        class_of = dict(
+            zip(numbering.contacts[own], fitted.classes[numbering.sources[own]], strict=True)
+        )
+        newest = np.arange(len(steps)) >= len(steps) - self._unrefined
+        if set(class_of) != set(kept.contacts) or _error(kept, steps, newest) > REAL_GAIN * _error(
+            fitted, steps, newest
+        ):
+            return False
+        classes = np.array([class_of[contact] for contact in kept.contacts])
+        certifier.model = replace(
+            kept, detector=fitted.detector, classes=classes, evidence=fitted.evidence
+        )
+        return True
+
     def _with_repairs(
         self, fitted: SwitchedModel, last: SwitchedModel, drafted: Draft, pairs: Pairs
     ) -> SwitchedModel:
         """Keep the tree's matrices while they explain more steps, and predict as well."""
         slots = np.flatnonzero(self._numbering.active)
         is_same = last.sampling.rates == fitted.sampling.rates and last.delay == fitted.delay
+        is_same &= not (last.quality.unrefined_error or fitted.quality.unrefined_error)
         if not (
             is_same and self._has_repairs and np.array_equal(np.flatnonzero(last.active), slots)
         ):
             self._has_repairs = False
             return fitted
         kept = last.dynamics[slots[np.argsort(self._numbering.sources[slots])]]
-        new, validation = fitted.dynamics, drafted.fitter.validation
+        new, held = fitted.dynamics, drafted.parts == VALIDATION
+        validation = Holdout(drafted.pairs, held, fitted.quality.horizon, fitted.scale.spread)
         self._has_repairs = left_out(fitted, kept, pairs) < left_out(fitted, new, pairs) and (
             validation.error(kept, fitted.guard) <= HARMLESS * validation.error(new, fitted.guard)
         )
@@ -190,3 +240,11 @@ class Learner:
         if not self._richest or len(model.contact_states) >= len(self._richest.contact_states):
             self._richest = model
         return model
+
+
+def _error(model: SwitchedModel, steps: Steps, judged: Bools) -> float:
+    """Return the error of rollouts over the `judged` steps, in the measured channels alone."""
+    pairs, whole = model.sampling.pairs(steps)
+    spread = np.pad(steps.after.std(axis=0), (0, len(model.sampling.rates)))
+    holdout = Holdout(pairs, whole & judged, model.quality.horizon, spread)
+    return holdout.error(model.dynamics, model.guard) * pairs.states**0.5
