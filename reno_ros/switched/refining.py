@@ -58,11 +58,14 @@ def refined(plain: Draft, prepared: Prepared, settings: IdentifySettings) -> Dra
     )
     parents = np.argmax(model.classes == classes[:, None], axis=1)
     before, errors = (widened(each[parents]) for each in (model.dynamics, model.standard_errors))
+    moved = dynamics - before
+    # Real gains were checked by their effect, which memory may share out among more columns.
+    moved[..., pairs.states : pairs.channels] *= not model.quality.inputs_excited
     model = replace(
         model,
         sampling=replace(model.sampling, memory=pairs.memory),
         core=dynamics + np.eye(*dynamics.shape[1:]),
-        standard_errors=np.hypot(errors, dynamics - before),
+        standard_errors=np.hypot(errors, moved),
         contacts=model.contacts[parents],
         classes=classes,
         samples=np.bincount(labels, minlength=len(classes)),

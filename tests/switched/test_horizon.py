@@ -15,9 +15,12 @@ from benchmarks.prediction.rail import FITTED, rail, scores
 from reno_ros import OnlineIdentifier, Recording, RenoError, SwitchedModel, identify
 from reno_ros.physics.zoo.robots import KINDS, zoo_run
 from reno_ros.physics.zoo.sensors import Sensors, wander
+from reno_ros.signals.cleaning import moving_steps
 from reno_ros.signals.memory import Memory
 from reno_ros.switched.dynamics import gradient, refinement
+from reno_ros.switched.dynamics.holdout import deal_parts
 from reno_ros.switched.model.band import adapted
+from reno_ros.switched.model.follower import step_modes
 
 AHEAD = round(0.1 / DT)
 
@@ -100,12 +103,15 @@ def test_a_rail_that_was_fitted_under_feedback_predicts_another_motion():
 
 def test_a_fit_that_reads_the_future_from_feedback_is_not_kept(monkeypatch):
     """An unmeasured force shakes the rail, and the servo's later commands tell of it."""
-    recording = rail(np.random.default_rng(0), 500, FITTED, dither=0.3, shaking=0.3)
-    monkeypatch.setattr(refinement, "REAL_GAIN", 1.0)
-    model = identify(recording)
-    assert model.quality.inputs_excited and not model.quality.unrefined_error
+    random = np.random.default_rng(0)
+    true = identify(rail(random, 200, FITTED, dither=1.0), horizon=0)
+    steps = moving_steps([rail(random, 200, FITTED, dither=0.0, shaking=1.0)])[0]
+    pairs, whole = true.sampling.pairs(steps)
+    contacts = true.classes[step_modes(true, steps)[whole]]
+    arguments = true, pairs.where(whole), deal_parts(whole.sum(), AHEAD), contacts, AHEAD
+    assert true.fit_for_control and refinement.Refiner(*arguments).refine(True) is None
     monkeypatch.setattr(refinement, "_SAME_RESPONSE", 1e9)
-    assert identify(recording).quality.rollout_error < model.quality.rollout_error
+    assert refinement.Refiner(*arguments).refine(True), "the leak does predict better"
 
 
 def test_the_band_grows_and_holds_nine_in_ten():
