@@ -28,8 +28,8 @@ _LEAST_GAIN = 1.03
 _NEGLIGIBLE = 0.01
 # A trial's work, in `RolloutDescent.cost` for each pair up to so many, and its range of iterations.
 _WORK, _MOST_PAIRS, _ITERATIONS = 60.0, 8000, (40, 400)
-# The noise that rollouts are fitted under, with no more modes and with more.
-_NOISES = 0.8, 0.3
+# The noise that rollouts are fitted under, with no more modes, with more, and with real gains.
+_NOISES = 0.8, 0.3, 0.1
 # The chosen trial goes on for this many times as long, from this share of the guard's hardening.
 _FINISH = 1.3, 0.3
 # The response to an input may differ by this share from that of the real gains.
@@ -119,7 +119,10 @@ class Refiner:
         modes = descent.split(descent.without_levels(modes) if bears_drift else modes, count)
         work = _WORK * min(len(pairs), _MOST_PAIRS) / descent.cost(count)
         iterations = int(max(min(work, _ITERATIONS[1]) / (1 if added else 2.5), _ITERATIONS[0]))
-        noise, validation = _NOISES[added > 0], self._holdout(pairs, VALIDATION)
+        noise, validation = (
+            _NOISES[-1 if self._is_causal else added > 0],
+            self._holdout(pairs, VALIDATION),
+        )
         modes = descent.descend(modes, self._parts == TRAINING, iterations, noise)
         score = self._size(validation.misses(modes.dynamics, modes.guard))
         score *= np.sqrt(1 + added * modes.scores.shape[1] / len(pairs))
