@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import lfilter
 
 from reno_ros import Recording
+from reno_ros.physics.zoo.sensors import wander
 
 DT = 0.005
 STATE, INPUT = (
@@ -42,6 +44,26 @@ def cart(steps=3000, seed=0, mass=1.0, walls=(0.1,), stiffness=1500.0, start=Non
         states[t + 1] = matrix @ [*states[t], efforts[t], 1]
     measured = states[:-1] + noise * random.normal(0, [1e-5, 3e-4], (steps, 2))
     return Run(Recording.from_arrays(times, measured, efforts, STATE, INPUT), contacts[:-1])
+
+
+def spring(kind, seed=0, steps=4000):
+    """A mass on a spring, with one thing that its two measured channels do not show."""
+    random = np.random.default_rng(seed)
+    commands = 3 * wander(random, steps, 6, 1)[:, 0]
+    forces = lfilter([0.1], [1, -0.9], commands) if kind == "lagging actuator" else commands
+    states, hidden = np.zeros((steps, 2)), np.zeros(2)
+    for t in range(steps - 1):
+        pull = (400 * (hidden[0] - states[t, 0]) + 8 * (hidden[1] - states[t, 1])) * (
+            kind == "second mass"
+        )
+        speed = states[t, 1] + DT * (forces[t] + pull - 30 * states[t, 0] - states[t, 1])
+        states[t + 1] = states[t, 0] + DT * speed, speed
+        hidden[1] -= DT * pull
+        hidden[0] += DT * hidden[1]
+    if kind == "filtered sensors":
+        states = lfilter([0.15], [1, -0.85], states, axis=0)
+    states += random.normal(size=states.shape) * 1e-4 * states.std(axis=0)
+    return Recording.from_arrays(DT * np.arange(steps), states, commands, STATE, INPUT)
 
 
 def linear(states, inputs, steps, seed):

@@ -13,6 +13,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -26,9 +27,10 @@ from reno_ros import RenoError, Surrogate, identify
 from reno_ros.link.frames import FrameParser, Kind, SerialFrame, encode
 from reno_ros.link.lines import LineParser
 from reno_ros.operators.model_file import ModelFile, model_path, sealed
-from reno_ros.physics.zoo.robots import zoo_run
+from reno_ros.physics.zoo.robots import KINDS, zoo_run
 from reno_ros.signals.channels import Channels, split_patterns, topics_of
-from reno_ros.switched.model.file import _checksum, model_json
+from reno_ros.switched.model.checksum import checksum
+from reno_ros.switched.model.file import model_json
 from reno_ros.switched.model.switched_model import SwitchedModel
 
 MEMORY_BYTES, SECONDS_AN_INPUT = 4 << 30, 5
@@ -67,7 +69,7 @@ def serial_frames(folder: Path) -> Target:
 
 
 def switched_models(folder: Path) -> Target:
-    run = zoo_run(6, seconds=8)
+    run = zoo_run(KINDS.index("trot"), seconds=8)
     texts = STORED_MODEL.read_text(), model_json(identify(run.recording.labelled(run.contacts)))
 
     def attempt(random: Random) -> None:
@@ -77,7 +79,9 @@ def switched_models(folder: Path) -> Target:
         else:
             # A fresh checksum lets the change reach the checks behind it.
             content = mutated_json(random, json.loads(text))
-            changed = json.dumps(content | {"sha256": _checksum(content)})
+            with suppress(ValueError):  # A number that is not finite has none.
+                content["sha256"] = checksum(content)
+            changed = json.dumps(content)
         model = SwitchedModel.from_json(changed)
         model.summary()
         SwitchedModel.from_json(model_json(model))

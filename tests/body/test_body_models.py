@@ -17,7 +17,8 @@ from reno_ros.control.predictor import Predictor
 from reno_ros.signals.cleaning import moving_steps
 from reno_ros.switched.certification.body import certified_surfaces
 from reno_ros.switched.certification.tree import TreeCounts
-from reno_ros.switched.model.file import _checksum, model_json
+from reno_ros.switched.model.checksum import checksum
+from reno_ros.switched.model.file import model_json
 
 
 def test_it_predicts_through_contact():
@@ -92,7 +93,7 @@ def test_a_body_that_is_not_whole_is_refused(change):
     content = json.loads(model_json(model_of()))
     change(content["body"])
     with pytest.raises(RenoError, match="not a valid model"):
-        SwitchedModel.from_json(json.dumps(content | {"sha256": _checksum(content)}))
+        SwitchedModel.from_json(json.dumps(content | {"sha256": checksum(content)}))
 
 
 def test_the_command_line(tmp_path, capsys, monkeypatch):

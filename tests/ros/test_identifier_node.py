@@ -19,11 +19,12 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
-from systems import cart, gently_then_hard
+from systems import cart, gently_then_hard, spring
 
 from reno_interfaces.msg import Mode
 from reno_interfaces.srv import ModelFile, NameContact
-from reno_ros import Recording, SwitchedModel
+from reno_ros import Recording, SwitchedModel, identify
+from reno_ros.nodes.model_client import ModelClient
 from reno_ros.nodes.subscriptions import LATCHED
 from reno_ros.switched.model.tracker import ModeStatus
 from reno_ros.switched.scoring import balanced_accuracy
@@ -44,6 +45,19 @@ def stored(tmp_path, cart_model):
 
 def test_the_statuses_are_the_messages():
     assert all(getattr(Mode, status.name) == status for status in ModeStatus)
+
+
+def test_each_answer_has_the_state_that_a_rollout_starts_from(graph, tmp_path):
+    model, log = identify(spring("second mass")), spring("second mass", 1, 330)
+    model.save(tmp_path / "model.json")
+    graph.start("identifier", model=str(tmp_path / "model.json"), frozen=True, **PATIENT)
+    client = ModelClient(graph.node, max_age=60.0)
+    answers = Replay(graph).play(log[:301], rate=2000)
+    assert model.memory_names and len(answers[-1].state) == len(model.state_names)
+    graph.until(lambda: list(client.now().state) == list(answers[-1].state), "the client's state")
+    live = client.now()
+    ends = live.model.rollout(live.state, log.inputs[300:320]).states[-1, :2]
+    assert live.valid and ends == pytest.approx(model.predict(log, 20).states[320])
 
 
 def test_learns_live_under_a_namespace_and_serves_its_model(graph, tmp_path):

@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import lfilter
-from systems import DT, cart, feed, write_csv
+from systems import DT, INPUT, STATE, cart, feed, spring, write_csv
 
 from benchmarks.prediction.rail import FITTED, rail, scores
 from reno_ros import OnlineIdentifier, Recording, RenoError, SwitchedModel, identify
 from reno_ros.physics.zoo.robots import KINDS, zoo_run
-from reno_ros.physics.zoo.sensors import Sensors, wander
+from reno_ros.physics.zoo.sensors import Sensors
 from reno_ros.signals.cleaning import moving_steps
 from reno_ros.signals.memory import Memory
 from reno_ros.switched.dynamics import gradient, refinement
@@ -23,26 +22,6 @@ from reno_ros.switched.model.band import adapted
 from reno_ros.switched.model.follower import step_modes
 
 AHEAD = round(0.1 / DT)
-
-
-def spring(kind, seed=0, steps=4000):
-    """A mass on a spring, with one thing that its two measured channels do not show."""
-    random = np.random.default_rng(seed)
-    commands = 3 * wander(random, steps, 6, 1)[:, 0]
-    forces = lfilter([0.1], [1, -0.9], commands) if kind == "lagging actuator" else commands
-    states, hidden = np.zeros((steps, 2)), np.zeros(2)
-    for t in range(steps - 1):
-        pull = (400 * (hidden[0] - states[t, 0]) + 8 * (hidden[1] - states[t, 1])) * (
-            kind == "second mass"
-        )
-        speed = states[t, 1] + DT * (forces[t] + pull - 30 * states[t, 0] - states[t, 1])
-        states[t + 1] = states[t, 0] + DT * speed, speed
-        hidden[1] -= DT * pull
-        hidden[0] += DT * hidden[1]
-    if kind == "filtered sensors":
-        states = lfilter([0.15], [1, -0.85], states, axis=0)
-    states += random.normal(size=states.shape) * 1e-4 * states.std(axis=0)
-    return Recording.from_arrays(DT * np.arange(steps), states, commands)
 
 
 @cache
@@ -142,11 +121,22 @@ def test_the_band_widens_on_a_noisier_log_from_past_errors_only(cart_model):
 def test_the_command_line_and_the_report_give_the_band(reno, tmp_path):
     log, model = write_csv(tmp_path / "a.csv", spring("second mass")), tmp_path / "model.json"
     report, out = tmp_path / "report.html", tmp_path / "out.csv"
-    reno("identify", log, "--state", "x?", "--input", "u0", "--out", model, "--report", report)
-    assert "90% band" in report.read_text() and "mean(u0, " in report.read_text()
+    reno(
+        "identify",
+        log,
+        "--state",
+        "*position,*velocity",
+        "--input",
+        "*effort",
+        "--out",
+        model,
+        "--report",
+        report,
+    )
+    assert "90% band" in report.read_text() and f"mean({INPUT[0]}, " in report.read_text()
     assert reno("predict", model, log, "--out", out, "--horizon", AHEAD).status == 0
     band = SwitchedModel.load(model).predict(log, AHEAD).band
-    assert float(list(csv.DictReader(out.open()))[-1]["x1/band"]) == band[-1, 1] > 0
+    assert float(list(csv.DictReader(out.open()))[-1][f"{STATE[1]}/band"]) == band[-1, 1] > 0
     assert reno("verify", model, log).status == 0
 
 

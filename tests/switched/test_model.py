@@ -9,7 +9,8 @@ from systems import DT, cart
 
 from reno_ros import RenoError, SwitchedModel
 from reno_ros.switched.model.affine import AffineMode
-from reno_ros.switched.model.file import _checksum, model_json
+from reno_ros.switched.model.checksum import checksum
+from reno_ros.switched.model.file import model_json
 
 
 def test_rollouts_predict_through_contact(cart_model):
@@ -117,7 +118,7 @@ def test_any_spoiled_field_is_refused_or_harmless(cart_model, data):
             break
         holder = holder[key]
     holder[key] = data.draw(JUNK)
-    content["sha256"] = _checksum(content)
+    content["sha256"] = checksum(content)
     try:
         model = SwitchedModel.from_json(json.dumps(content))
     except RenoError as error:

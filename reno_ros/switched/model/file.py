@@ -1,6 +1,5 @@
 """The model's JSON file. docs/file-formats.md describes it."""
 
-import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike, replacing
 from reno_ros.json_fields import array, count, indices, number, texts
@@ -18,6 +18,7 @@ from reno_ros.signals.timing import Timing
 from reno_ros.switched.model.band import Band
 from reno_ros.switched.model.body_modes import body_fields, body_sampling
 from reno_ros.switched.model.certificate import Certificate, ContactEvidence, Quality, Skill
+from reno_ros.switched.model.checksum import checksum
 from reno_ros.switched.model.detector import Detector
 from reno_ros.switched.model.detector_file import read_detector, read_mode_filter
 from reno_ros.switched.model.mode_filter import ModeFilter
@@ -63,8 +64,8 @@ def model_json(model: ModelParameters, indent: int | None = None) -> str:
         content |= {"pose": model.pose, "body": body_content(model.body)}
     else:
         content |= _modes_content(model)
-    plain = json.loads(json.dumps(content, default=lambda value: value.tolist(), allow_nan=False))
-    return json.dumps({**plain, "sha256": _checksum(plain)}, indent=indent)
+    content["sha256"] = checksum(content)
+    return json.dumps(content, default=lambda value: value.tolist(), indent=indent)
 
 
 def _modes_content(model: ModelParameters) -> dict[str, Any]:
@@ -85,11 +86,18 @@ def _modes_content(model: ModelParameters) -> dict[str, Any]:
     ]
     return {
         "modes": modes,
-        "standard_errors": model.standard_errors,
-        "guard": model.guard,
+        "standard_errors": _rounded(model.standard_errors),
+        # Most of a live model's cost is its numbers' text, so a row that repeats is given once.
+        "guard": model.guard[:1] if (model.guard == model.guard[0]).all() else model.guard,
         "detector": asdict(detector) if isinstance(detector, Detector) else None,
         "filter": asdict(detector) if isinstance(detector, ModeFilter) else None,
     }
+
+
+def _rounded(values: Floats) -> Floats:
+    """Keep three figures, which are quick to write."""
+    digits = (2 - np.floor(np.log10(np.abs(values) + 1e-300))).clip(-22, 22)
+    return np.round(values * 10**digits) / 10**digits
 
 
 def read_json(path: PathLike) -> Any:
@@ -120,9 +128,8 @@ def build_model(kind: type[M], content: Any, source: str) -> M:
             f"and this release reads versions 1 to {VERSION}"
         )
     try:
-        if content.get("sha256") != _checksum(content):
+        if content.get("sha256") != checksum(content):
             raise ValueError("its checksum does not match, so it was edited or damaged")
-        json.dumps(content, allow_nan=False)  # A model that loads can be saved again.
         return _model(kind, _from_version_1(content) if content["version"] == 1 else content)
     except KeyError as error:
         raise RenoError(f"{source} is not a valid model: it lacks the field {error}") from error
@@ -135,13 +142,6 @@ def build_model(kind: type[M], content: Any, source: str) -> M:
         RecursionError,
     ) as error:
         raise RenoError(f"{source} is not a valid model: {error}") from error
-
-
-def _checksum(content: dict[str, Any]) -> str:
-    """Layout does not count, nor whether a tool rewrote 1.0 as 1."""
-    text = json.dumps({key: value for key, value in content.items() if key != "sha256"})
-    canonical = json.dumps(json.loads(text, parse_int=float), sort_keys=True)
-    return hashlib.sha256(canonical.encode()).hexdigest()
 
 
 def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
@@ -234,6 +234,7 @@ def _modes_fields(
         range(detector.classes if isinstance(detector, Detector) else 1)
     ):
         raise ValueError("each class of the detector must have an active mode")
+    guard = array(content, "guard", (len(content["guard"]), len(modes), columns))
     return {
         "core": np.array(matrices),
         "standard_errors": array(content, "standard_errors", (len(modes), states, columns)),
@@ -242,7 +243,7 @@ def _modes_fields(
         "samples": samples,
         "active": active > 0,
         "detector": detector,
-        "guard": array(content, "guard", (len(modes), len(modes), columns)),
+        "guard": np.broadcast_to(guard, (len(modes), len(modes), columns)).copy(),
     }
 
 
