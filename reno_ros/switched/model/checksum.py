@@ -11,7 +11,7 @@ import numpy as np
 def checksum(content: dict[str, Any]) -> str:
     """Return that of a file's fields. Raise `ValueError` if a number is not finite."""
     fields = {key: value for key, value in content.items() if key != "sha256"}
-    is_first = content["version"] == 1
+    is_first = content.get("version") == 1
     plain = json.loads(json.dumps(fields), parse_int=float) if is_first else _digested(fields)
     return hashlib.sha256(json.dumps(plain, sort_keys=True, allow_nan=False).encode()).hexdigest()
 
