@@ -26,6 +26,8 @@ _LEAST_SHARE = 0.002
 _LEAST_GAIN = 1.03
 # Less than this share of the error of holding is not worth improving on.
 _NEGLIGIBLE = 0.01
+# Less data than this many horizons cannot tell a gain from chance.
+_LEAST_HORIZONS = 20
 # A trial's work, in `RolloutDescent.cost` for each pair up to so many, and its range of iterations.
 _WORK, _MOST_PAIRS, _ITERATIONS = 60.0, 8000, (40, 400)
 # The noise that rollouts are fitted under, with no more modes, with more, and with real gains.
@@ -67,7 +69,7 @@ class Refiner:
     def refine(self, may_split: bool) -> Refined | None:
         """Return better modes, if any are found. Real gains stay as they are."""
         plain, pairs, validation = self._plain, self._pairs, self._validation
-        if not len(validation.origins):
+        if not len(validation.origins) or len(pairs) < _LEAST_HORIZONS * self._horizon:
             return None
         holding = validation.states(0) - validation.states(validation.horizon)
         self._negligible = _NEGLIGIBLE * self._size(holding)
@@ -84,7 +86,8 @@ class Refiner:
 
         trials = [self._trial(remembering, n, start) for n in sorted({fewest, most(remembering)})]
         trials.append(self._trial(pairs, most(pairs), start))
-        better = sorted((each for each in trials if each.score < score), key=lambda t: t.score)
+        bar = score / (1 if self._is_causal else _LEAST_GAIN)
+        better = sorted((each for each in trials if each.score < bar), key=lambda t: t.score)
         return next(filter(None, map(self._finished, better)), None)
 
     def _start(self) -> Start:

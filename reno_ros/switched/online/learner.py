@@ -33,7 +33,7 @@ NEW_SHARE_IF_URGENT = 0.08
 EARLY_SHARE = 0.75
 # A fit for the horizon costs several proposals. It is due when this share of the window is new,
 # once the window is half full or holds this many horizons.
-NEW_SHARE_TO_REFINE = 0.5
+NEW_SHARE_TO_REFINE = 0.4
 _HORIZONS_TO_REFINE = 80
 
 
