@@ -108,27 +108,60 @@ def mechanics(
     tip[count, 0], tip[count, 1] = place.real, place.imag
 
 
-@njit(cache=True, fastmath=True)
+class Run:
+    """A chain at its first target, and the rows of its `motion` that have been filled so far."""
+
+    def __init__(self, chain: Chain, drive: Drive, encoders: Encoders) -> None:
+        rows, count = drive.targets.shape
+        self.motion = Motion(
+            np.zeros((rows, count)),
+            np.zeros((rows, count)),
+            np.zeros((rows, count)),
+            np.zeros((rows, count)),
+            np.zeros((rows, 2)),
+            np.zeros((rows, 2)),
+            np.zeros(rows, np.int64),
+            np.zeros((rows, count, count)),
+        )
+        self.positions, self.velocities, self.row = drive.targets[0].copy(), np.zeros(count), 0
+        self.chain, self.drive, self.encoders = chain, drive, encoders
+        self._memory = np.eye(count), np.zeros(len(chain.stops) + 1), np.zeros(2)
+        _read(encoders, self.positions, self.velocities, self.motion, 0)
+
+    def advance(self, rows: int) -> None:
+        """Go on, and read the next row's encoders. A caller may then set that row of the drive."""
+        given = self.chain, self.drive, self.encoders, self.motion, self.positions, self.velocities
+        _advance(*given, *self._memory, self.row, self.row + rows)
+        self.row += rows
+
+
 def simulate(chain: Chain, drive: Drive, encoders: Encoders) -> Motion:
     """Run from the first target. A row's contact is the commonest in the step that ends there."""
+    run = Run(chain, drive, encoders)
+    run.advance(len(drive.targets))
+    return run.motion
+
+
+@njit(cache=True, fastmath=True)
+def _advance(
+    chain: Chain,
+    drive: Drive,
+    encoders: Encoders,
+    found: Motion,
+    q: Floats,
+    v: Floats,
+    mobility: Floats,
+    votes: Floats,
+    force: Floats,
+    first: int,
+    stop: int,
+) -> None:
     (rows, count), dt = drive.targets.shape, encoders.dt
     substeps = max(1, round(dt / PHYSICS_STEP))
     step, late = dt / substeps, round(encoders.delay / dt * substeps)
-    found = Motion(
-        np.zeros((rows, count)),
-        np.zeros((rows, count)),
-        np.zeros((rows, count)),
-        np.zeros((rows, count)),
-        np.zeros((rows, 2)),
-        np.zeros((rows, 2)),
-        np.zeros(rows, np.int64),
-        np.zeros((rows, count, count)),
-    )
-    q, v, bias = drive.targets[0].copy(), np.zeros(count), np.zeros(count)
-    inertia, tip, net = np.zeros((count, count)), np.zeros((count + 1, 2)), np.zeros(count)
-    mobility, votes, force = np.eye(count), np.zeros(len(chain.stops) + 1), np.zeros(2)
-    for row in range(rows):
-        _read(encoders, q, v, found, row)
+    bias, net = np.zeros(count), np.zeros(count)
+    inertia, tip = np.zeros((count, count)), np.zeros((count + 1, 2))
+    for row in range(first, min(stop, rows)):
         errors = drive.targets[row] - found.positions[row]
         found.efforts[row] = (
             drive.feedforward[row]
@@ -162,10 +195,11 @@ def simulate(chain: Chain, drive: Drive, encoders: Encoders) -> Motion:
         if not np.abs(v).max() < 1e3:
             found.positions[:] = np.inf
             break
-    return found
+        if row + 1 < rows:
+            _read(encoders, q, v, found, row + 1)
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath=True)
 def _read(encoders: Encoders, q: Floats, v: Floats, found: Motion, row: int) -> None:
     last = max(row - 1, 0)
     for i in range(len(q)):

@@ -56,6 +56,18 @@ def zoo_run(seed: int, sensors: Sensors | None = None, seconds: float = SECONDS)
             random, np.arange(round(seconds * sensors.rate)) / sensors.rate
         )
         return ZooRun(kind, sensors, sensors.recording(random, channels), contacts, None)
+    task, motion, random = zoo_task(seed, sensors, seconds)
+    contacts = _truth(kind, task, motion)
+    recording = sensors.recording(random, _channels(random, kind, task, motion, sensors))
+    gains = motion.mobilities[contacts == 0].mean(axis=0)[:, task.motors]
+    return ZooRun(kind, sensors, recording, contacts, gains)
+
+
+def zoo_task(
+    seed: int, sensors: Sensors, seconds: float
+) -> tuple[Task, Motion, np.random.Generator]:
+    """Return a simulated kind's robot, its run under its own servo, and the generator as it is."""
+    kind = KINDS[seed % len(KINDS)]
     times = np.arange(round(seconds * sensors.rate)) / sensors.rate
     for attempt in range(1, 200):
         random = np.random.default_rng([seed, attempt])
@@ -77,9 +89,7 @@ def zoo_run(seed: int, sensors: Sensors | None = None, seconds: float = SECONDS)
             and np.min(halves) > _LEAST_SHARE * len(times) / 2
         ):
             break
-    recording = sensors.recording(random, _channels(random, kind, task, motion, sensors))
-    gains = motion.mobilities[contacts == 0].mean(axis=0)[:, task.motors]
-    return ZooRun(kind, sensors, recording, contacts, gains)
+    return task, motion, random
 
 
 def _truth(kind: str, task: Task, motion: Motion) -> Ints:

@@ -39,7 +39,7 @@ def _chain(random: np.random.Generator, is_hinge: list[bool], angles: list[float
     return Chain(*geometry, masses, armature, none, dampers, none, 9.81, stops)
 
 
-def _at_rest(chain: Chain) -> tuple[Floats, Floats, Floats]:
+def at_rest(chain: Chain) -> tuple[Floats, Floats, Floats]:
     """Return the inertia, the holding effort and the tip's rows at the zero pose."""
     count, zeros = len(chain.masses), np.zeros(len(chain.masses))
     found = np.zeros((count, count)), np.zeros(count), np.zeros((count + 1, 2))
@@ -56,7 +56,7 @@ def _servo(
     dither: float,
 ) -> Drive:
     """Track the targets at `bandwidth` rad/s, with random effort that is a share of the servo's."""
-    (inertia, holding, _), times = _at_rest(chain), clock.times
+    (inertia, holding, _), times = at_rest(chain), clock.times
     bandwidth = min(bandwidth, 0.35 / clock.lag)  # As its engineer would, to keep it stable.
     stiffness, damping = bandwidth**2 * inertia, random.uniform(0.8, 1.6) * bandwidth * inertia
     noise = wander(random, len(times), random.uniform(0.005, 0.05) / times[1], len(holding))
@@ -108,7 +108,7 @@ def _roaming(random: np.random.Generator, clock: Clock, count: int = 0) -> Task:
 
 
 def _with_friction(random: np.random.Generator, task: Task, low: float, high: float) -> Task:
-    efforts = np.diag(_at_rest(task.chain)[0]) * task.swings * 5
+    efforts = np.diag(at_rest(task.chain)[0]) * task.swings * 5
     dry = efforts * random.uniform(low, high, len(efforts))
     return task._replace(chain=task.chain._replace(dry_friction=dry))
 
@@ -151,7 +151,7 @@ def walled(random: np.random.Generator, task: Task, free: Motion, walls: int) ->
     along = np.linalg.eigh(np.cov(free.tips.T))[1][:, -1] * random.choice([-1, 1])
     normal = along + random.uniform(-0.4, 0.4) * along[::-1] * [1, -1]
     normal /= np.linalg.norm(normal)
-    inertia, _, tip = _at_rest(task.chain)
+    inertia, _, tip = at_rest(task.chain)
     lever = tip[:-1] @ normal
     mass = 1 / (lever @ np.linalg.solve(inertia, lever))
     stops, is_rare = [], walls == 1 and random.random() < 0.2
@@ -199,7 +199,7 @@ def _hopper(random: np.random.Generator, clock: Clock) -> Task:
     chain = chain._replace(
         masses=chain.masses * np.where(motors, 1, 3), armature=chain.armature * motors * 2
     )
-    inertia, _, tip = _at_rest(chain)
+    inertia, _, tip = at_rest(chain)
     stroke = np.array([0, 1, -2.0]) if is_jointed else np.array([0, 1.0])
     rate, lift = 2 * np.pi * random.uniform(1.8, 3), abs(tip[:-1, 1] @ stroke)
     size = random.uniform(0.6, 1.4) * chain.gravity / rate**2 / lift
@@ -211,7 +211,7 @@ def _hopper(random: np.random.Generator, clock: Clock) -> Task:
     stiffness = spring * np.eye(len(motors))
     damping = 0.5 * np.diag(np.sqrt(spring * np.diag(inertia)))
     drive = drive._replace(
-        stiffness=stiffness, damping=damping, feedforward=drive.feedforward - _at_rest(chain)[1]
+        stiffness=stiffness, damping=damping, feedforward=drive.feedforward - at_rest(chain)[1]
     )
     floor = _stop(random, np.r_[0, -1, 0 * stroke], -tip[-1, 1], chain.masses[-1], 100)
     swings = size * 3 * np.where(motors, np.abs(stroke), lift)
@@ -222,7 +222,7 @@ def _walker(random: np.random.Generator, clock: Clock) -> Task:
     """A leg on a fixed hip walks on a belt."""
     bend, times = random.uniform(0.6, 0.9), clock.times
     chain = _chain(random, [True, True], [-np.pi / 2 - bend, 2 * bend])
-    inertia, _, tip = _at_rest(chain)
+    inertia, _, tip = at_rest(chain)
     rate, duty, reach = (
         random.uniform(0.8, 2) * min(1, 0.015 / clock.lag),
         random.uniform(0.5, 0.7),
@@ -254,7 +254,7 @@ def _pushed(random: np.random.Generator, clock: Clock) -> Task:
     """An arm holds its pose, while an unsteady hand presses on it now and then."""
     task = _roaming(random, clock, int(random.integers(2, 5)))
     drive = _servo(random, task.chain, clock, 0 * task.drive.targets, random.uniform(18, 30), 0)
-    tip, times, rows = _at_rest(task.chain)[2], clock.times, len(clock.times)
+    tip, times, rows = at_rest(task.chain)[2], clock.times, len(clock.times)
     spell, age, left = streams.spells_of(random, times, 0.3, 0.9)
     within = np.minimum(age, left)
     sizes: Floats = np.where(spell % 2, 1.0, 0.0) * np.minimum(
