@@ -103,7 +103,7 @@ class PidRig(Rig):
 
 
 # log smoothing, disturbance gain, horizon, and the log of the seconds that weigh a velocity.
-_MPC_RANGES = [(-4, 3), (0, 1), (3, 30), (-4, -0.5)]
+_MPC_RANGES = [(-1, 3), (0, 1), (3, 30), (-4, -0.5)]
 CONTROLLERS: dict[str, tuple[Start, list[tuple[float, float]]]] = {
     "Switched MPC, defaults": (default_mpc, []),
     "Switched MPC, tuned": (lambda seed, x: mpc(seed, identified(seed), x), _MPC_RANGES),

@@ -14,12 +14,15 @@ class Goal:
     """Begins as `state`, at rest. Joints that a reference leaves out stay where they were sent.
 
     It is one piecewise cubic of the whole state, so that a control step evaluates it in one call.
+    It rests from the time `end` on. `named` has the joints that any reference has named.
     """
 
     def __init__(self, layout: Layout, state: Floats) -> None:
         self._layout = layout
+        self.named = frozenset[str]()
         self._curve = PPoly(state[None, None], [0.0, 1.0])
         self.follow(None, 0.0)
+        self.end = -np.inf
 
     def at(self, times: ArrayLike) -> Floats:
         """Return the whole states that are wanted at these times."""
@@ -34,12 +37,14 @@ class Goal:
         lead = times[0] - now
         if reference:
             moved = [self._position_of(joint) for joint in reference.joints]
+            self.named |= set(reference.joints)
             pieces[:, 1:, moved] = reference.pieces
             # A first point that lies ahead is reached in a straight line.
             if lead > 0:
                 pieces[2, 0, moved] = (pieces[3, 1, moved] - pieces[3, 0, moved]) / lead
         speeds = np.roll(pieces[..., layout.positions] * np.arange(4)[::-1, None, None], 1, axis=0)
         pieces[..., layout.velocities] = pieces[..., layout.rates] = speeds
+        self.end = float(times[-1])
         first = now if lead > 0 else times[0] - 1
         self._curve = PPoly(pieces, np.concatenate([[first], times, [times[-1] + 1]]))
 

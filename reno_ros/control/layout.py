@@ -14,11 +14,12 @@ class Layout:
 
     A model's state is a part of that. `joints` are all that have a position channel, and `motors`
     indexes the commanded ones among them. `positions`, `velocities` and `rates` index the state
-    by joint, and a joint with no velocity channel has its rate for one.
+    by joint, and a joint with no velocity channel has its rate for one. `reports` puts the input
+    channels in the order of the `commanded` joints.
     """
 
     def __init__(self, channels: Channels, motors: Sequence[str]) -> None:
-        self.channels, self._motor_names = channels, tuple(motors)
+        self.channels, self.commanded = channels, tuple(motors)
         self.names = (*channels.state, *(f"rate({name})" for name in channels.state))
         stems = [n.removesuffix("/position") for n in channels.state if n.endswith("/position")]
         self.joints = tuple(stem.rpartition("/")[2] for stem in stems)
@@ -35,23 +36,22 @@ class Layout:
             ]
         )
         self.measured_velocities = self.velocities[self.velocities < len(channels.state)]
-        if channels.input:
-            self._check_inputs("input", channels.input)
+        self.reports = self.input_order("input", channels.input) if channels.input else []
 
     def columns(self, model: SwitchedModel) -> list[int]:
-        """Return where the model's state lies in the controller's, or raise if it does not."""
-        for name in model.state_names:
+        """Return where the model's measured state lies in the controller's, or raise."""
+        for name in model.predicted_names:
             if name not in self.names:
                 raise RenoError(f"the model has the channel {name}, which state lacks")
-        self._check_inputs("the model", model.input_names)
-        return [self.names.index(name) for name in model.state_names]
+        return [self.names.index(name) for name in model.predicted_names]
 
-    def _check_inputs(self, owner: str, inputs: Sequence[str]) -> None:
-        """Inputs go by their order. Where they name joints, that order can be checked."""
-        motors = self._motor_names
+    def input_order(self, owner: str, inputs: Sequence[str]) -> list[int]:
+        """Return each commanded joint's index among the inputs. Nameless ones go by their order."""
+        motors = self.commanded
         named = [part for name in inputs for part in name.split("/") if part in self.joints]
-        if len(inputs) != len(motors) or (named and tuple(named) != motors):
+        if len(inputs) != len(motors) or (named and sorted(named) != sorted(motors)):
             raise RenoError(
                 f"{owner} has the inputs {', '.join(inputs)}, but joints is {', '.join(motors)}: "
-                "they must agree in number and order"
+                "there must be one for each joint"
             )
+        return [named.index(motor) for motor in motors] if named else list(range(len(motors)))

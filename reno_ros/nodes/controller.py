@@ -1,20 +1,19 @@
 """The `controller` node: a switched MPC on the identifier's live model."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from reno_ros.arrays import Floats
-from reno_ros.control.predictor import compile_rollout
+from reno_ros.control.compilation import compile_control
 from reno_ros.control.settings import ControlSettings
 from reno_ros.control.supervisor import Phase, Supervisor
 from reno_ros.errors import RenoError
 from reno_ros.nodes import commands
+from reno_ros.nodes.command_output import CommandOutput
 from reno_ros.nodes.feed import Feed
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.model_client import ModelClient
@@ -25,10 +24,8 @@ from reno_ros.nodes.trajectory_message import reference_of
 from reno_ros.settings import setting
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels, split_patterns
-from reno_ros.switched.model.misfits import compile_misfits
 from reno_ros.switched.model.switched_model import SwitchedModel
 
-_COMMAND_TYPES = {"JointState": JointState, "Float64MultiArray": Float64MultiArray}
 # Seconds between looks at the graph while no samples come and nothing is being sent.
 _POLL_PERIOD = 0.1
 # The watch begins when a sample is this many periods overdue. Until then it costs no wake-up.
@@ -49,8 +46,9 @@ class ControllerSettings(NodeSettings, ControlSettings):
     identifier: str = setting("identifier", "The node whose model and answers are used.")
     command_type: str = setting(
         "JointState",
-        "The type of joint_commands. ros2_control's forward controllers take Float64MultiArray.",
-        choices=tuple(_COMMAND_TYPES),
+        "The type of joint_commands. ros2_control's forward controllers take Float64MultiArray, "
+        "and its joint_trajectory_controller takes JointTrajectory.",
+        choices=tuple(commands.TYPES),
     )
 
 
@@ -63,7 +61,8 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         self._feed: Feed | None = None
         self._client: ModelClient | None = None
         self._timer: Any = None
-        self._commands: Any = None
+        self._checker: Any = None
+        self._output: CommandOutput | None = None
         self._status = self.create_publisher(DiagnosticArray, "~/status", LATCHED)
         self.create_subscription(JointTrajectory, "~/reference", self._on_reference, 10)
         serve(self, SetBool, "enable", self._enable)
@@ -72,21 +71,24 @@ class ControllerNode(ManagedNode[ControllerSettings]):
     def configure(self) -> None:
         settings = self.settings
         settings.check()
-        compile_rollout()
-        compile_misfits()
+        form = commands.CommandFormat(
+            settings.command_type, settings.command_interface, settings.joints
+        )
+        self._output = CommandOutput(self, form, settings.state_timeout)
+        compile_control()
+        self._output.watchdog.await_start()
         self._shown: tuple[Phase, str] | None = None
         self._refusal = ""
         state, applied = (split_patterns(",".join(p)) for p in (settings.state, settings.input))
         self._client = ModelClient(self, settings.identifier, on_model=self._on_model)
         self._feed = Feed(self, state, applied, self._use, self._on_sample)
-        kind = _COMMAND_TYPES[settings.command_type]
-        self._commands = self.create_publisher(kind, commands.TOPIC, 1)
         self._timer = self.create_steady_timer(_POLL_PERIOD, self._watch)
+        self._checker = self.create_steady_timer(_POLL_PERIOD, self._check_output)
 
     def _let_go(self) -> None:
-        """A driver may keep the last command for ever, so that one is the safe constant."""
-        if (supervisor := self._supervisor) and supervisor.phase is not Phase.IDLE:
-            self._send(self.settings.each("safe_effort"))
+        supervisor = self._supervisor
+        if supervisor and self._output and supervisor.phase is not Phase.IDLE:
+            self._output.let_go(supervisor)
             self._use(supervisor.layout.channels)
             self._show()
 
@@ -96,23 +98,25 @@ class ControllerNode(ManagedNode[ControllerSettings]):
 
     def cleanup(self) -> None:
         self._let_go()
-        if self._timer:
-            self.destroy_timer(self._timer)
-        if self._commands:
-            self.destroy_publisher(self._commands)
+        for timer in filter(None, (self._timer, self._checker)):
+            self.destroy_timer(timer)
+        if self._output:
+            self._output.close()
         if self._feed:
             self._feed.subscriptions.close()
         if self._client:
             self._client.close()
-        self._timer = self._commands = self._feed = self._client = self._supervisor = None
+        self._timer = self._checker = None
+        self._output = self._feed = self._client = self._supervisor = None
 
     def health(self) -> Health:
-        assert self._feed is not None
+        assert self._feed is not None and self._output is not None
         # A look at the graph takes long enough to cost a deadline.
         if not (self._supervisor and self._supervisor.phase is Phase.TRACKING):
             self._feed.subscriptions.refresh()
         health = Health("waiting for the state", warnings=self._feed.problems())
         health.warnings += filter(None, [self._refusal])
+        health.errors += filter(None, [self._output.fault])
         if supervisor := self._supervisor:
             health.summary = f"{supervisor.phase.value}: {supervisor.reason}"
             health.values = {"phase": supervisor.phase.value, **supervisor.counts}
@@ -125,11 +129,13 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         self._supervisor.offer(self._client.now().model)
 
     def _current(self) -> Supervisor:
-        """Return the supervisor, told of the identifier's last valid answer."""
+        """Return the supervisor, told of the identifier's last answers."""
         assert self._feed is not None and self._client is not None
         if self._supervisor is None:
             raise RenoError(f"there is no state: {'; '.join(self._feed.problems())}")
         self._supervisor.vouched = self._client.last_valid
+        # This is no later than `vouched` unless the newest answer is invalid.
+        self._supervisor.doubted = time.monotonic() - self._client.now().age
         return self._supervisor
 
     def _on_model(self, model: SwitchedModel | None) -> None:
@@ -138,22 +144,23 @@ class ControllerNode(ManagedNode[ControllerSettings]):
             self._show()
 
     def _on_sample(self, sample: Sample, message: Any, age: float) -> None:
-        if not self.is_active:
+        if not (self.is_active and self._output):
             return
         supervisor = self._current()
         if (command := supervisor.step(sample, age)) is not None:
-            self._send(command, sample.time)
+            self._output.send(command, supervisor, sample.time)
             self._watch_after(_OVERDUE * supervisor.history.period)
         self._show()
 
     def _watch(self) -> None:
-        assert self._feed is not None
+        assert self._feed is not None and self._output is not None
+        self._output.watchdog.beat()
         if not self._feed.is_flowing:
             self._feed.subscriptions.refresh()
         if self.is_active and self._supervisor:
             supervisor = self._current()
             if (command := supervisor.watch()) is not None:
-                self._send(command)
+                self._output.send(command, supervisor)
             is_idle = supervisor.phase is Phase.IDLE
             self._watch_after(_POLL_PERIOD if is_idle else supervisor.history.period)
             self._show()
@@ -162,14 +169,23 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         self._timer.timer_period_ns = round(seconds * 1e9)
         self._timer.reset()
 
-    def _send(self, command: Floats, answered: float | None = None) -> None:
-        if self.settings.command_type == "Float64MultiArray":
-            self._commands.publish(Float64MultiArray(data=command.tolist()))
-            return
-        message = JointState(name=self.settings.joints, effort=command.tolist())
-        if answered is not None:
-            message.header.stamp = commands.stamp_at(answered)
-        self._commands.publish(message)
+    def _check_output(self) -> None:
+        assert self._output is not None
+        supervisor = self._supervisor
+        self._output.target.refresh(
+            is_hurried=bool(supervisor and supervisor.phase is not Phase.IDLE)
+        )
+        if supervisor and (fault := self._output.fault):
+            supervisor.fall_back(fault)
+
+    def _ready(self) -> Supervisor:
+        """Return the supervisor, or raise if its commands could go astray."""
+        assert self._output is not None
+        supervisor = self._current()
+        self._check_output()
+        if doubt := self._output.fault or self._output.target.doubt:
+            raise RenoError(doubt)
+        return supervisor
 
     def _show(self) -> None:
         """Publish the phase and its reason at once, when they change."""
@@ -196,12 +212,12 @@ class ControllerNode(ManagedNode[ControllerSettings]):
             self._refusal = f"the last reference was refused: {error}"
 
     def _enable(self, request: SetBool.Request) -> str:
-        supervisor = self._current()
+        supervisor = self._ready() if request.data else self._current()
         (supervisor.enable if request.data else supervisor.disable)()
         return self._began(supervisor)
 
     def _excite(self, request: Trigger.Request) -> str:
-        supervisor = self._current()
+        supervisor = self._ready()
         supervisor.excite()
         return self._began(supervisor)
 

@@ -13,7 +13,7 @@ from reno_ros import OnlineIdentifier, RenoError, SwitchedModel, identify
 from reno_ros.body.surface_fitting import SurfaceFinder
 from reno_ros.body.touches import Skim
 from reno_ros.cli.main import main
-from reno_ros.control.predictor import Predictor
+from reno_ros.control.control_model import refuse_body
 from reno_ros.signals.cleaning import moving_steps
 from reno_ros.switched.certification.body import certified_surfaces
 from reno_ros.switched.certification.tree import TreeCounts
@@ -62,7 +62,7 @@ def test_the_modes_follow_the_pose():
     here = model.at(state).modes
     assert 5 * error(here[2]) < min(error(here[0]), error(model.modes[2]))
     with pytest.raises(RenoError, match="without a URDF"):
-        Predictor(model, 0.1)
+        refuse_body(model)
 
 
 @pytest.mark.parametrize(

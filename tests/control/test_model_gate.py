@@ -54,6 +54,13 @@ def test_a_model_fitted_in_closed_loop_is_declined_until_the_robot_is_excited(cl
     assert rig.supervisor.counts["models declined"] == 1
 
 
+def test_a_passing_unknown_does_not_stop_it():
+    model, rig = identified(0), Rig(1)
+    rig.enable(model)
+    rig.supervisor.offer(replace(model, certificate=replace(model.certificate, verdict="unknown")))
+    assert score(rig, 1, 1).error < 1e-3 and rig.supervisor.phase is Phase.TRACKING
+
+
 def test_a_model_that_is_held_must_still_explain_the_robot(closed_loop_model):
     model, rig = identified(0), Rig(1)
     strict = replace(model.certificate, tolerance=1e-3 * model.certificate.tolerance)
@@ -62,5 +69,5 @@ def test_a_model_that_is_held_must_still_explain_the_robot(closed_loop_model):
     rig.supervisor.offer(closed_loop_model)
     rig.run(0.3)
     assert rig.supervisor.phase is Phase.SAFE and "~/excite" in rig.supervisor.reason
-    with pytest.raises(RenoError, match="lack excitation"):
+    with pytest.raises(RenoError, match="does not explain"):
         rig.supervisor.enable()

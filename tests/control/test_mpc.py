@@ -99,15 +99,15 @@ def test_a_state_limit_overrules_the_reference(column, channel, most):
 def test_a_new_model_gives_no_bump():
     """The new model believes in a load of 0.05 N·m that is not there."""
     model = tracking.identified(0)
-    matrices = model.matrices.copy()
-    matrices[..., -1] += 0.05 * matrices[..., -3]
+    matrices = model.core.copy()
+    matrices[..., -1] += 0.05 * matrices[..., 4]
     rig = Rig(1)
     rig.enable(model)
     rig.follow(Reference(padded_finger.JOINTS, [rig.time + 0.3], [padded_finger.pose(-0.003)]))
     before = rig.run(0.6).efforts[-40:]
     rig.supervisor.offer(replace(model, core=matrices))
-    after = rig.run(0.2).efforts
-    assert rig.supervisor.counts["models taken"] == 1
+    after = rig.run(1.2).efforts
+    assert rig.supervisor.law.loop.model.source.core is matrices
     assert np.abs(after - before.mean(axis=0)).max() < 0.005
 
 

@@ -108,34 +108,37 @@ def test_nothing_is_sent_until_it_is_enabled():
         rig.follow(None)
 
 
-@pytest.mark.parametrize(
-    ("model", "cause"), [(unfit, 'the verdict is "no"'), (lambda: None, "there is no model")]
-)
-def test_an_unfit_model_ends_tracking_and_a_good_one_does_not_resume_it(model, cause):
+def test_a_reset_ends_tracking_and_a_good_model_does_not_resume_it():
     supervisor = tracking_rig().supervisor
-    supervisor.offer(model())
-    assert supervisor.phase is Phase.SAFE and cause in supervisor.reason
-    with pytest.raises(RenoError, match=cause):
+    supervisor.offer(None)
+    assert supervisor.phase is Phase.SAFE and supervisor.reason == "there is no model"
+    supervisor.offer(unfit())
+    with pytest.raises(RenoError, match='the verdict is "no"'):
         supervisor.enable()
     supervisor.offer(identified(0))
     assert supervisor.phase is Phase.SAFE
 
 
-def test_a_model_of_another_rate_or_joint_order_is_refused():
+def test_a_model_of_another_rate_or_of_other_joints_is_refused():
     model, rig = identified(0), Rig(1)
     slower = replace(model.sampling, timing=replace(model.sampling.timing, dt=0.01))
     with pytest.raises(RenoError, match="the model's step is"):
         rig.enable(replace(model, sampling=slower))
-    with pytest.raises(RenoError, match="number and order"):
-        rig.enable(replace(model, channels=Channels(CHANNELS.state, CHANNELS.input[::-1])))
+    inputs = CHANNELS.input[0], "/joint_states/elbow/effort"
+    with pytest.raises(RenoError, match="one for each joint"):
+        rig.enable(replace(model, channels=Channels(CHANNELS.state, inputs)))
 
 
-def test_a_diverging_model_falls_back():
+def test_a_diverging_model_is_refused_and_does_not_replace_a_good_one():
     model, rig = identified(0), tracking_rig()
-    rig.supervisor.offer(replace(model, core=model.core * np.r_[[1e30] * 4, 1, 1, 1]))
+    core = model.core.copy()
+    core[..., :4] *= 1e30
     with np.errstate(all="ignore"):
-        assert np.isfinite(rig.run(0.02).efforts).all()
-    assert rig.supervisor.phase is Phase.SAFE and "diverges" in rig.supervisor.reason
+        rig.supervisor.offer(replace(model, core=core))
+        rig.run(0.5)
+        assert rig.supervisor.phase is Phase.TRACKING
+        with pytest.raises(RenoError, match=r"diverges|no tuning is safe|moves no state"):
+            Rig(1).enable(replace(model, core=core))
 
 
 @pytest.mark.parametrize(("behaviour", "stiffness"), [("damp", 0), ("hold", 1)])
@@ -163,7 +166,10 @@ def test_no_sample_takes_a_command_past_its_limits(values, is_exciting):
 
 def test_time_that_goes_back_is_a_fault():
     rig = tracking_rig()
-    rig.supervisor.step(Sample(0.01, [0.1, 0.0, 0.0, 0.0], [0.0, 0.0]))
+    state = rig.supervisor.history.state[:4].tolist()
+    for time in (0.01, 0.015):  # One such sample is only late.
+        assert rig.supervisor.phase is Phase.TRACKING
+        rig.supervisor.step(Sample(time, [value + time / 1000 for value in state], [0.0, 0.0]))
     assert rig.supervisor.reason == "the state's time went back"
 
 
@@ -228,7 +234,7 @@ def test_a_robot_that_reports_only_positions():
         ({"limited": ()}, "but limited has 0 entries"),
         ({"limited": ("*/elbow/*",)}, "unknown limited channel"),
         ({"joints": ("knuckle", "elbow")}, "/elbow/position"),
-        ({"joints": ("tip", "knuckle")}, "number and order"),
+        ({"command_interface": "velocity", "input_min": (0.1,)}, "the velocity 0"),
     ],
 )
 def test_settings_that_cannot_drive_a_robot(changes, cause):
