@@ -41,12 +41,17 @@ def explored(seed: int) -> Trace:
 
 
 @cache
-def identified(seed: int, modes: int = 0) -> SwitchedModel:
-    return identify(explored(seed).recording(), modes=modes)
+def identified(seed: int) -> SwitchedModel:
+    return identify(explored(seed).recording())
+
+
+@cache
+def _plain(seed: int) -> SwitchedModel:
+    return baseline.single_linear(explored(seed).recording())
 
 
 def single_linear(seed: int, contact_weight: float) -> SwitchedModel:
-    return baseline.single_linear(explored(seed).recording(), contact_weight, identified(seed, 1))
+    return baseline.single_linear(explored(seed).recording(), contact_weight, _plain(seed))
 
 
 def mpc(seed: int, model: SwitchedModel, tuning: Floats) -> Rig:

@@ -22,7 +22,7 @@ SIGNATURES: dict[Any, tuple[Any, ...]] = {
     planning.demand: (_TABLE, _TABLE, *[_ROW] * 3),
     watch.outside: (_ROW,) * 5,
     watch.judged: (_ROW, _ROW, float64, *[_ROW] * 4, _TABLE),
-    watch.oscillating: (_ROW, _ROW, float64, float64, _TABLE),
+    watch.oscillating: (_ROW, _ROW, float64, float64, int64, _TABLE),
 }
 
 

@@ -46,14 +46,21 @@ class ControlModel:
         modes, states = _trusted_modes(model), len(prompt.state_names)
         taken = np.r_[:states, states + order, -1]
         guard = prompt.full_guard[np.ix_(modes, modes, taken)]
+        matrices, errors = prompt.matrices[modes][..., taken], model.standard_errors[modes]
+        shares = (model.samples[modes] + 1) / (model.samples[modes] + 1).sum()
+        contacts = np.unique(model.contacts[modes], return_inverse=True)[1]
+        if not contacts.any():
+            # These modes follow curvature. Their seams would only jolt the loop.
+            matrices, errors = (np.tensordot(shares, each, 1)[None] for each in (matrices, errors))
+            guard, shares, contacts = 0 * guard[:1, :1], np.ones(1), contacts[:1]
         return cls(
             model,
-            np.ascontiguousarray(prompt.matrices[modes][..., taken]),
+            np.ascontiguousarray(matrices),
             np.ascontiguousarray(np.concatenate([guard, guard.mean(axis=0, keepdims=True)])),
             np.ascontiguousarray(prompt.matrices[model.active, : len(columns)][..., taken]),
-            model.standard_errors[modes][..., len(columns) + order],
-            model.samples[modes] / max(model.samples[modes].sum(), 1),
-            np.unique(model.contacts[modes], return_inverse=True)[1],
+            errors[..., len(columns) + order],
+            shares,
+            contacts,
             columns,
             delay,
         )
@@ -102,9 +109,9 @@ class ControlModel:
 def _trusted_modes(model: SwitchedModel) -> Ints:
     """A plan must not count on a switch that the model is unsure of. It becomes a disturbance."""
     samples = model.samples * model.active
-    if not model.quality.switching_helps:
-        return np.array([samples.argmax()])
     of_contact = np.bincount(model.contacts, samples)[model.contacts]
+    if not model.quality.switching_helps:
+        return np.flatnonzero(model.active & (model.contacts == model.contacts[of_contact.argmax()]))
     is_known = (of_contact >= _LEAST_CONTACT * samples.sum()) & (
         samples >= _LEAST_MODE * samples.sum()
     )

@@ -23,16 +23,16 @@ class ErrorWatch:
         own = [i for i, at in enumerate(model.columns) if at in positions and regulator.weights[i]]
         self._columns = [model.columns[i] for i in own]
         self._joints = [layout.joints[positions.index(column)] for column in self._columns]
-        spans = (limits.state_max - limits.state_min)[self._columns]
+        self._bounds = low, high = limits.state_min[self._columns], limits.state_max[self._columns]
         spreads = model.source.scale.spread[own]
-        self._leeway = np.minimum(_RECEDING_SHARE * spans, _RECEDING_SPREADS * spreads)
+        self._leeway = np.minimum(_RECEDING_SHARE * (high - low), _RECEDING_SPREADS * spreads)
         self._receded, self._braking = np.zeros(len(own)), np.zeros(len(own))
         self._last: Floats | None = None
 
     def check(self, history: History, goal: Goal, seconds: float, braking_seconds: float) -> None:
         """Take the state, `seconds` after the last, and raise if a joint has got away."""
         here = history.state[self._columns]
-        errors = here - goal.at(history.time)[self._columns]
+        errors = here - goal.at(history.time)[self._columns].clip(*self._bounds)
         moved, self._last = here - (here if self._last is None else self._last), here
         braking = np.abs(moved) * (braking_seconds / seconds)
         self._braking = np.where(self._receded > 0, self._braking, braking)

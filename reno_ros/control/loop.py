@@ -19,6 +19,8 @@ from reno_ros.control.watch import Reversals, usual_swings
 # A command buzzes if it swings, faster than the bandwidth, by this share of its usual swing and by
 # this many deviations of its noise.
 _BUZZ_SHARE, _BUZZ_NOISES = 0.06, 6.0
+# Fewer than make the supervisor fall back, so that softening has its chance.
+_BUZZ_REVERSALS = 5
 # A buzz makes the loop softer at most this often. One that outlasts that has another cause.
 _MOST_SOFTENINGS = 3
 
@@ -80,4 +82,4 @@ class Loop:
         )
         self._mpc.stiffest = self.softenings
         self.estimator.corrections = self.tuning.corrections[self.softenings]
-        self._reversals = Reversals(history.sent[-1])
+        self._reversals = Reversals(history.sent[-1], _BUZZ_REVERSALS)

@@ -90,6 +90,7 @@ class SwitchedMpc:
         unbounded = np.full(model.states - len(model.columns), np.inf)
         self._low = np.concatenate([limits.state_min[model.columns], -unbounded, limits.input_min])
         self._high = np.concatenate([limits.state_max[model.columns], unbounded, limits.input_max])
+        self._excused = np.full(len(self._low), np.inf)
         self._limited = np.flatnonzero(np.isfinite(self._high - self._low)[: model.states])
         self._weights = np.pad(regulators[0].weights, (0, model.inputs))
         self._changes, self._samples = np.zeros((moves, model.inputs)), regulators[0].samples
@@ -121,8 +122,9 @@ class SwitchedMpc:
             seconds = moves * regulator.samples * self._model.dt
             if change <= _MOST_SLEW and excess <= _MOST_EXCESS and seconds <= _LONGEST_EXCESS:
                 break
-        # A state that is outside already is drawn back by its target, with no need for haste.
-        self._bounds = low, high = np.minimum(self._low, start), np.maximum(self._high, start)
+        # A state that begins outside is drawn back by its target, with no need for haste.
+        self._excused = np.minimum(self._excused, np.maximum(start - self._high, self._low - start).clip(0))
+        self._bounds = low, high = self._low - self._excused, self._high + self._excused
         if change > 1 or (plan.path > high).any() or (plan.path < low).any():
             plan = self._best(problem, plan, True)
         self._rung, self._changes, self._samples = rung, plan.changes, regulator.samples

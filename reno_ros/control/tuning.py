@@ -17,6 +17,8 @@ from reno_ros.errors import RenoError
 
 # The search begins at this many radians for each plan, and gives up below these rad/s.
 _STIFFEST, _SOFTEST = 1.2, 2.0
+# In rad/s. Above this, a robot has flexible modes that no excitation of ours has shown.
+_MOST_BANDWIDTH = 170.0
 # Each bandwidth that is tried is this share of the one before, and so is each softer regulator's.
 _SEARCH_STEP, _SOFTER = 0.84, 0.7
 # The estimator is so many times as fast as the loop: the first of these that the noise allows.
@@ -55,7 +57,7 @@ def search(
     if (size := model.inputs * settings.horizon) > MAX_VARIABLES:
         raise RenoError(f"inputs × horizon is {size}; the limit is {MAX_VARIABLES}")
     bandwidth = _STIFFEST / (plan_stride(model.dt) * model.dt)
-    bandwidth = min(bandwidth, 2 * math.pi * settings.bandwidth or bandwidth)
+    bandwidth = min(bandwidth, 2 * math.pi * settings.bandwidth or _MOST_BANDWIDTH)
     softest, gentleness = (
         min(_SOFTEST, bandwidth / 4),
         max(settings.smoothing / MpcSettings.smoothing, 1.0) ** (-1 / 6),

@@ -31,15 +31,16 @@ def usual_swings(limits: Limits) -> Floats:
 
 
 class Reversals:
-    """Counts the swings of each command, from `first` on."""
+    """Counts the swings of each command, from `first` on. `count` of them are an oscillation."""
 
-    def __init__(self, first: Floats) -> None:
+    def __init__(self, first: Floats, count: int = _REVERSALS) -> None:
+        self._count = count
         self._memory = np.zeros((6, len(first)))
         self._memory[[_PEAK, _TURN]] = first
 
     def __call__(self, commands: Floats, least: Floats, seconds: float, half_period: float) -> int:
         """Return one that oscillates by over `least`, and within `half_period` a swing. Or −1."""
-        return oscillating(commands, least, seconds, half_period, self._memory)
+        return oscillating(commands, least, seconds, half_period, self._count, self._memory)
 
 
 class Watch:
@@ -118,7 +119,7 @@ def judged(
 
 @njit(cache=True)
 def oscillating(
-    commands: Floats, least: Floats, seconds: float, half_period: float, memory: Floats
+    commands: Floats, least: Floats, seconds: float, half_period: float, count: int, memory: Floats
 ) -> int:
     """The loop of `Reversals`."""
     for i, command in enumerate(commands):
@@ -133,6 +134,6 @@ def oscillating(
             own[_COUNT], own[_WIDEST] = own[_COUNT] + 1, max(own[_WIDEST], swing)
             own[_TURN], own[_PEAK] = own[_PEAK], command
             own[_HEADING], own[_SINCE] = np.sign(onward), 0.0
-            if own[_COUNT] >= _REVERSALS:
+            if own[_COUNT] >= count:
                 return i
     return -1

@@ -188,7 +188,7 @@ def test_a_robot_that_is_lighter_than_its_model_softens_the_loop_or_stops_it():
     def lighter(mass):
         return enabled(rig=RAIL._replace(chain=RAIL.chain._replace(masses=np.array([mass]))))
 
-    bench = moving(lighter(0.55))
+    bench = moving(lighter(0.45))
     commands = bench.run(2.0).commands[-100:]
     assert bench.supervisor.phase is Phase.TRACKING and bench.supervisor.law.loop.softenings
     assert np.ptp(commands) < 2

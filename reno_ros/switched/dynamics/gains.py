@@ -40,10 +40,13 @@ class Scales(NamedTuple):
 
 
 class _Gains(NamedTuple):
-    """Each is (modes, states, inputs), on standardised inputs. `spread` is that of the changes."""
+    """Each is (modes, states, inputs), on standardised inputs. `spread` is that of the changes.
+
+    `drift` is half of the change from the first half of the data to the second.
+    """
 
     whole: Floats
-    late: Floats
+    drift: Floats
     errors: Floats
     spread: Floats
 
@@ -85,6 +88,7 @@ class GainFits(ModeFits):
             [
                 numbers >= 0,
                 numbers >= _STRETCHES,
+                numbers < _STRETCHES,
                 *(numbers % _STRETCHES != k for k in range(_STRETCHES)),
             ]
         )
@@ -94,8 +98,8 @@ class GainFits(ModeFits):
             .reshape(len(uses), states, self.modes, -1)
             .swapaxes(1, 2)[..., self._inputs]
         )
-        errors = found[2:].std(axis=0) * math.sqrt(_STRETCHES - 1)
-        return _Gains(found[0], found[1], errors, self.change_spread)
+        errors = found[3:].std(axis=0) * math.sqrt(_STRETCHES - 1)
+        return _Gains(found[0], (found[1] - found[2]) / 2, errors, self.change_spread)
 
     def pinned(self, gains: _Gains) -> "GainFits":
         """Return the fits that have these gains, whatever their rows say."""
@@ -175,7 +179,7 @@ def _confirmed(fine: _Gains, slow: _Gains, is_common: Bools) -> tuple[float, _Ga
         return np.linalg.norm(gains * scale, axis=1)
 
     # Half of the data scatters further than all of it does.
-    changes = slow.whole - fine.whole, (fine.late - fine.whole) / 2**0.5, fine.errors
+    changes = slow.whole - fine.whole, fine.drift / 2**0.5, fine.errors
     doubts = np.max([sizes(change) for change in changes], axis=0)
     shares = np.where(is_common[:, None], doubts / (sizes(fine.whole) + 1e-300), np.inf)
     shares[sizes(fine.whole) == 0] = np.inf

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reno_ros.arrays import Bools, Floats
+from reno_ros.arrays import Bools
 from reno_ros.signals.pairs import Pairs
 from reno_ros.signals.smoothing import Decimator
 from reno_ros.switched.delay import find_delay
@@ -10,23 +10,19 @@ from reno_ros.switched.regression import Standardiser, inverse, solve_ridge
 
 # A delay is stated if it explains this share of the variance that each channel has left.
 _LEAST_GAIN = 0.1
-# Each row loses this share of the one before, and with it the slow errors that feedback answers.
-_WHITENING = 0.9
 
 
 def model_delay(pairs: Pairs, free: Bools, stride: int, dt: float) -> float:
     """Return it in steps, from the `free` pairs. A filter on a velocity adds to it."""
     slow, (states, inputs) = (
-        Decimator(pairs.starts, 2 * stride),
+        Decimator(pairs.starts, stride),
         np.split(pairs.points, [pairs.states], axis=1),
     )
     if not inputs.size:
         return 0.0
     inputs, points, changes = np.ascontiguousarray(inputs), slow(states), slow(pairs.changes)
-    others, targets = _whitened(Standardiser.of(points)(points)), _whitened(changes)
-    targets *= inverse(targets.std(axis=0))
-    weights = slow(free[:, None].astype(float))[:, 0] ** 20 * slow.is_whole
-    weights = weights * np.roll(weights, 1) * ~slow.starts + 1e-9
+    others, targets = Standardiser.of(points)(points), changes * inverse(changes.std(axis=0))
+    weights = slow(free[:, None].astype(float))[:, 0] ** 20 * slow.is_whole + 1e-9
     left = (
         targets
         - others @ solve_ridge((others.T * weights) @ others, (others.T * weights) @ targets).T
@@ -36,7 +32,7 @@ def model_delay(pairs: Pairs, free: Bools, stride: int, dt: float) -> float:
     telling = sizes >= sizes.max() / 5
     weights /= 4 + ((left * inverse(sizes))[:, telling] ** 2).mean(axis=1)
     delay = find_delay(
-        lambda delay: _whitened(slow(inputs, delay)),
+        lambda delay: slow(inputs, delay),
         others,
         targets[:, telling],
         weights,
@@ -45,7 +41,3 @@ def model_delay(pairs: Pairs, free: Bools, stride: int, dt: float) -> float:
     )
     # Less than this share of a step is not worth another channel of the state.
     return float(round(delay)) if abs(delay - round(delay)) < 0.2 or delay > 10 else delay
-
-
-def _whitened(rows: Floats) -> Floats:
-    return rows - _WHITENING * np.roll(rows, 1, axis=0)
