@@ -15,7 +15,7 @@ from reno_ros.control.reference import Reference
 from reno_ros.control.settings import ControlSettings
 from reno_ros.physics.zoo.chain import Drive, Motion, simulate
 from reno_ros.physics.zoo.robots import KINDS, STREAMS, zoo_task
-from reno_ros.physics.zoo.sensors import Sensors, log_uniform
+from reno_ros.physics.zoo.sensors import Sensors, log_uniform, wander
 from reno_ros.physics.zoo.tasks import at_rest
 
 EXCITED_SECONDS = 10.0
@@ -54,7 +54,7 @@ class ZooRobot:
         self._rest = rest
         stiffness, damping = min(self._springs(motion), key=lambda gains: self._trial(*gains))
         self._targets = self._leading(stiffness)
-        excitation = np.maximum(0.3 * efforts.std(axis=0), 0.03 * stiffness * self.swings)
+        excitation = self._excitation(stiffness)
         most = log_uniform(random, 2, 4) * (np.abs(efforts).max(axis=0) + 2 * excitation)
         low, high = self._path.min(axis=0), self._path.max(axis=0)
         room = 0.4 * np.maximum(high - low, self.swings)
@@ -109,8 +109,11 @@ class ZooRobot:
             # The damping that the lightest motion, at any pose, bears through the robot's lag.
             lightest = max(eigh(pose, np.diag(1 / masses))[0][-1] for pose in poses)
             most = 0.6 / (self.sensors.lag + 0.002) / lightest
-            for bandwidth in (7.0, 12.0, 20.0):
+            for bandwidth in (7.0, 12.0, 20.0, 32.0):
                 yield bandwidth**2 * masses, min(1.4 * bandwidth, most) * masses
+
+    def _excitation(self, stiffness: Floats) -> Floats:
+        return np.maximum(0.5 * self._efforts.std(axis=0), 0.03 * stiffness * self.swings)
 
     def _leading(self, stiffness: Floats) -> Floats:
         """Return the targets at which a spring gives the task's efforts along the task's path."""
@@ -126,7 +129,9 @@ class ZooRobot:
         targets = task.drive.targets[:rows].copy()
         targets[:, task.motors] = self._path[:rows]
         gains = (np.diag(each @ spread) for each in (stiffness, damping))
-        drive = Drive(*gains, targets, self._efforts[:rows] @ spread, *task.drive[-2:])
+        noise = wander(np.random.default_rng(0), rows, 0.02 * sensors.rate, len(stiffness))
+        efforts = self._efforts[:rows] + noise * self._excitation(stiffness)
+        drive = Drive(*gains, targets, efforts @ spread, *task.drive[-2:])
         encoders = sensors.encoders(np.random.default_rng(0), task.swings, rows)
         errors = simulate(task.chain, drive, encoders).positions - targets
         sag = np.abs(self._efforts - self._rest).max(axis=0) / stiffness

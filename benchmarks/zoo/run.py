@@ -39,7 +39,10 @@ def gain_error(model, run):
     ]
     if not all(rows):
         return np.inf
-    gains = model.core[:, [own[0] for own in rows], len(names) :][..., : len(model.input_names)] / model.dt
+    gains = (
+        model.core[:, [own[0] for own in rows], len(names) :][..., : len(model.input_names)]
+        / model.dt
+    )
     for state in model.contact_states:
         own = model.contacts == state
         found = np.average(gains[own], axis=0, weights=model.samples[own])

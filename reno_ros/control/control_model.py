@@ -53,11 +53,12 @@ class ControlModel:
             # These modes follow curvature. Their seams would only jolt the loop.
             matrices, errors = (np.tensordot(shares, each, 1)[None] for each in (matrices, errors))
             guard, shares, contacts = 0 * guard[:1, :1], np.ones(1), contacts[:1]
+        witnesses = np.concatenate([matrices, prompt.matrices[model.active][..., taken]])
         return cls(
             model,
             np.ascontiguousarray(matrices),
             np.ascontiguousarray(np.concatenate([guard, guard.mean(axis=0, keepdims=True)])),
-            np.ascontiguousarray(prompt.matrices[model.active, : len(columns)][..., taken]),
+            np.ascontiguousarray(witnesses[:, : len(columns)]),
             errors[..., len(columns) + order],
             shares,
             contacts,
@@ -111,7 +112,9 @@ def _trusted_modes(model: SwitchedModel) -> Ints:
     samples = model.samples * model.active
     of_contact = np.bincount(model.contacts, samples)[model.contacts]
     if not model.quality.switching_helps:
-        return np.flatnonzero(model.active & (model.contacts == model.contacts[of_contact.argmax()]))
+        return np.flatnonzero(
+            model.active & (model.contacts == model.contacts[of_contact.argmax()])
+        )
     is_known = (of_contact >= _LEAST_CONTACT * samples.sum()) & (
         samples >= _LEAST_MODE * samples.sum()
     )

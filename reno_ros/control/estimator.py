@@ -12,6 +12,8 @@ from reno_ros.arrays import Floats, Ints
 from reno_ros.control.control_model import ControlModel
 
 UNKNOWN = -1
+# A step may also be mispredicted by this share of its change, which the gain margin bears.
+_EXCUSED_CHANGE = 0.25
 
 
 class Corrections(NamedTuple):
@@ -138,6 +140,7 @@ def is_explained(
     tolerance: Floats,
 ) -> bool:
     """Whether some mode, with the disturbance or without, predicts a step within the tolerance."""
+    tolerance = tolerance + _EXCUSED_CHANGE * np.abs(measured - before[: len(measured)])
     acting = commands[-1] + fraction * (commands[-2] - commands[-1])
     point = np.concatenate((before, acting, np.ones(1)))
     for mode in range(len(matrices)):

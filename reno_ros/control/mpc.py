@@ -123,7 +123,9 @@ class SwitchedMpc:
             if change <= _MOST_SLEW and excess <= _MOST_EXCESS and seconds <= _LONGEST_EXCESS:
                 break
         # A state that begins outside is drawn back by its target, with no need for haste.
-        self._excused = np.minimum(self._excused, np.maximum(start - self._high, self._low - start).clip(0))
+        self._excused = np.minimum(
+            self._excused, np.maximum(start - self._high, self._low - start).clip(0)
+        )
         self._bounds = low, high = self._low - self._excused, self._high + self._excused
         if change > 1 or (plan.path > high).any() or (plan.path < low).any():
             plan = self._best(problem, plan, True)

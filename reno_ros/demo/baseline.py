@@ -31,7 +31,9 @@ def single_linear(
     """
     states = recording.states
     # Claims that cannot fail keep the model in control, however badly it predicts.
-    plain = plain or identify(recording, modes=1, horizon=0, tolerance=tuple(np.ptp(states, axis=0)))
+    plain = plain or identify(
+        recording, modes=1, horizon=0, tolerance=tuple(np.ptp(states, axis=0))
+    )
     touching = padded_finger.depth(states[:, :2]) > 0
     roots = np.where(touching[:-1] | touching[1:], contact_weight**0.5, 1.0)[:, None]
     points = np.c_[states, recording.inputs, np.ones(len(states))][:-1]
