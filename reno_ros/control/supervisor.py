@@ -29,8 +29,8 @@ _SUPERSEDED = 2.0
 _LIMIT_MARGIN = 0.02
 # Swings of up to this many deviations are the excitation's own.
 _EXCITED_SWING = 6.0
-# The longest half period of an oscillation, in seconds. A reference may ask for slower swings.
-_HALF_PERIOD_MOVING, _HALF_PERIOD_AT_REST, _HALF_PERIOD_SAFE = 0.06, 0.3, 1.0
+# The longest half period of an oscillation, in seconds. A moving reference may ask for 4 Hz.
+_HALF_PERIOD_MOVING, _HALF_PERIOD_AT_REST, _HALF_PERIOD_SAFE = 0.125, 0.3, 1.0
 # Each unexplained second counts against `model_timeout`, and each explained one earns back this
 # much. So two thirds of the answers must be valid.
 _EARNED_BACK = 0.5
