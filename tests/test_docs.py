@@ -6,7 +6,7 @@ from pathlib import Path
 
 from manual import run_snippets
 from robots import ARM, run_of
-from systems import cart, write_csv
+from systems import cart, spring, write_csv
 
 ROOT = Path(__file__).parents[1]
 
@@ -16,6 +16,14 @@ def test_the_snippets_of_your_own_robot(tmp_path, monkeypatch):
     write_csv("run.csv", cart(1500).recording)
     names = run_snippets("your-own-robot.md")
     assert names["states"].shape == (100, 21, 2) and names["answer"].valid
+
+
+def test_the_snippet_of_prediction(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_csv("run.csv", run := spring("second mass"))
+    names, truth = run_snippets("prediction.md"), run.states[99:120]
+    assert names["model"].memory_names
+    assert ((names["lowest"][:, :2] <= truth) & (truth <= names["highest"][:, :2])).mean() > 0.7
 
 
 def test_the_soft_walls_example(capsys):

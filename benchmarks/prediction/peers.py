@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 import warnings
 from itertools import product
 
@@ -79,33 +78,30 @@ def ridge(problem):
     return problem.tuned(fit, [(10.0**power,) for power in range(-8, 3)])
 
 
-def mlp(problem):
-    """Return the error, and the seconds of one training with no tuning."""
+def network(x, y, rate=5e-3, decay=0.01):
+    """Train an MLP with two hidden layers of 64."""
     import torch
     from torch import nn
 
     torch.set_num_threads(1)
-    seconds = []
+    torch.manual_seed(0)
+    scale = y.std(axis=0) + 1e-12
+    x, y = torch.tensor(x).float(), torch.tensor(y / scale).float()
+    hidden = nn.Linear(x.shape[1], 64), nn.GELU(), nn.Linear(64, 64), nn.GELU()
+    layers = nn.Sequential(*hidden, nn.Linear(64, y.shape[1]))
+    optimiser = torch.optim.AdamW(layers.parameters(), rate, weight_decay=decay, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, EPOCHS * -(-len(x) // BATCH))
+    for _ in range(EPOCHS):
+        for rows in torch.randperm(len(x)).split(BATCH):
+            optimiser.zero_grad()
+            nn.functional.mse_loss(layers(x[rows]), y[rows]).backward()
+            optimiser.step()
+            schedule.step()
+    return lambda points: layers(torch.tensor(points).float()).detach().numpy() * scale
 
-    def fit(x, y, rate, decay):
-        torch.manual_seed(0)
-        start, scale = time.process_time(), y.std(axis=0) + 1e-12
-        x, y = torch.tensor(x).float(), torch.tensor(y / scale).float()
-        layers = nn.Linear(x.shape[1], 64), nn.GELU(), nn.Linear(64, 64), nn.GELU()
-        network = nn.Sequential(*layers, nn.Linear(64, y.shape[1]))
-        optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
-        steps = EPOCHS * -(-len(x) // BATCH)
-        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-        for _ in range(EPOCHS):
-            for rows in torch.randperm(len(x)).split(BATCH):
-                optimiser.zero_grad()
-                nn.functional.mse_loss(network(x[rows]), y[rows]).backward()
-                optimiser.step()
-                schedule.step()
-        seconds.append(time.process_time() - start)
-        return lambda points: network(torch.tensor(points).float()).detach().numpy() * scale
 
-    return problem.tuned(fit, [(1e-3, 0.01), (5e-3, 0.01), (5e-3, 1.0)]), seconds[-1]
+def mlp(problem):
+    return problem.tuned(network, [(1e-3, 0.01), (5e-3, 0.01), (5e-3, 1.0)])
 
 
 def parc(problem):

@@ -18,10 +18,9 @@ PEERS = "Hold", "First release", "Ridge", "PARC", "MLP"
 
 
 def peer_scores(problem, release):
-    error, seconds = peers.mlp(problem)
     others = peers.first_release(problem, release), peers.ridge(problem), peers.parc(problem)
-    errors = peers.rms(problem.truth), *others, error
-    return dict(zip(PEERS, errors, strict=True)) | {"MLP, s": seconds}
+    errors = peers.rms(problem.truth), *others, peers.mlp(problem)
+    return dict(zip(PEERS, errors, strict=True))
 
 
 def our_scores(problem):
@@ -50,7 +49,7 @@ def table(sets, options):
         theirs = json.loads(kept.read_text()) if is_kept else peer_scores(problem, options.release)
         if kept:
             kept.write_text(json.dumps(theirs))
-        seconds = {"MLP, s": theirs.pop("MLP, s")}
+        seconds = {"MLP, s": timed(peers.network, problem.x, problem.y)[0]}
         rows[name] = row = theirs | our_scores(problem) | seconds
         if len(rows) == 1:
             print_header("Data", *row)
@@ -71,6 +70,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="a folder that keeps the peers' scores")
     options = parser.parse_args()
     warm_up()
+    peers.network(np.eye(2), np.eye(2))
     with threadpool_limits(1):
         for title, sets in groups(options.data, options.seed).items():
             if chosen := {name: load for name, load in sets.items() if options.only in name}:
