@@ -21,7 +21,7 @@ def test_the_snippets_of_your_own_robot(tmp_path, monkeypatch):
 def test_the_snippet_of_prediction(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_csv("run.csv", run := spring("second mass"))
-    names, truth = run_snippets("prediction.md"), run.states[99:120]
+    names, truth = run_snippets("prediction.md"), run.states[499:520]
     assert names["model"].memory_names
     assert ((names["lowest"][:, :2] <= truth) & (truth <= names["highest"][:, :2])).mean() > 0.7
 

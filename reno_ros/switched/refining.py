@@ -34,6 +34,9 @@ def refined(plain: Draft, prepared: Prepared, settings: IdentifySettings) -> Dra
     # The matrices are too small for BLAS's threads to pay.
     with threadpool_limits(1):
         found = refiner.refine(may_split=not settings.modes)
+    if refiner.doubts_gains:
+        doubted = replace(model, quality=replace(model.quality, inputs_excited=False))
+        return replace(plain, model=doubted, examiner=replace(plain.examiner, inputs_excited=False))
     if found is None:
         return plain
 

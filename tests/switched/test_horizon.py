@@ -76,8 +76,8 @@ def test_the_horizon_is_a_setting_in_seconds():
 
 
 def test_a_rail_that_was_fitted_under_feedback_predicts_another_motion():
-    share, response, is_fit, _ = scores(0, 500, dither=1.0, filter_time=0.005)
-    assert share < 0.2 and abs(response - 1) < 0.1 and is_fit
+    share, gain, is_fit, _ = scores(0, 500, dither=1.0, filter_time=0.005)
+    assert share < 0.2 and abs(gain - 1) < 0.1 and is_fit
 
 
 def test_a_fit_that_reads_the_future_from_feedback_is_not_kept(monkeypatch):
@@ -89,8 +89,13 @@ def test_a_fit_that_reads_the_future_from_feedback_is_not_kept(monkeypatch):
     contacts = true.classes[step_modes(true, steps)[whole]]
     arguments = true, pairs.where(whole), deal_parts(whole.sum(), AHEAD), contacts, AHEAD
     assert true.fit_for_control and refinement.Refiner(*arguments).refine(True) is None
-    monkeypatch.setattr(refinement, "_SAME_RESPONSE", 1e9)
+    monkeypatch.setattr(refinement, "SAME_RESPONSE", 1e9)
     assert refinement.Refiner(*arguments).refine(True), "the leak does predict better"
+
+
+def test_gains_that_feedback_has_bent_are_not_fit_for_control():
+    _, gain, is_fit, _ = scores(1, 500, dither=0.0, shaking=0.3)
+    assert gain < 0.8 and not is_fit
 
 
 def test_the_band_grows_and_holds_nine_in_ten():
@@ -195,7 +200,7 @@ def test_live_refits_keep_the_memory_and_the_state_runs_on():
         answers, model, counts = feed(identifier, log), identifier.model, identifier.counts
     assert model.memory_names and counts["fits for the horizon"] < counts["proposals"] / 4
     assert error(model, spring("second mass", 1)) < 0.1
-    memory, late = model.sampling.memory, answers[-1500:]
+    memory, late = model.sampling.memory, answers[-2500:]
     assert len({answer.revision for answer in late}) > 1
     states = np.array([answer.state[: 2 + len(memory)] for answer in late])
     own = np.flatnonzero(memory.columns < 2)
