@@ -17,8 +17,9 @@ SECONDS = 0.1
 PEERS = "Hold", "First release", "Ridge", "PARC", "MLP"
 
 
-def peer_scores(problem, release):
-    others = peers.first_release(problem, release), peers.ridge(problem), peers.parc(problem)
+def peer_scores(problem, release, with_parc):
+    parc = peers.parc(problem) if with_parc else np.nan
+    others = peers.first_release(problem, release), peers.ridge(problem), parc
     errors = peers.rms(problem.truth), *others, peers.mlp(problem)
     return dict(zip(PEERS, errors, strict=True))
 
@@ -46,19 +47,21 @@ def table(sets, options):
         problem = peers.Problem(*load(), SECONDS)
         kept = options.keep and options.keep / f"{name} {options.seed}.json"
         is_kept = kept and kept.exists()
-        theirs = json.loads(kept.read_text()) if is_kept else peer_scores(problem, options.release)
+        # PARC takes a minute a set, so the simulated plants go without it.
+        arguments = problem, options.release, not name.endswith("Hz")
+        theirs = json.loads(kept.read_text()) if is_kept else peer_scores(*arguments)
         if kept:
             kept.write_text(json.dumps(theirs))
         seconds = {"MLP, s": timed(peers.network, problem.x, problem.y)[0]}
         rows[name] = row = theirs | our_scores(problem) | seconds
         if len(rows) == 1:
             print_header("Data", *row)
-        print_row(name, *row.values())
+        print_row(name, *("" if value != value else value for value in row.values()))
     print()
     for ours, theirs in [*(("Ours", peer) for peer in PEERS), ("Fit, s", "MLP, s")]:
         ratios = np.array([row[ours] / row[theirs] for row in rows.values()])
-        ratios = ratios[np.isfinite(ratios)]
-        print(f"{ours} ÷ {theirs}: {geometric_mean(ratios):.2f}, and at worst {ratios.max():.2f}")
+        if np.isfinite(ratios).all():
+            print(f"{ours} ÷ {theirs}: {geometric_mean(ratios):.2f}, at worst {ratios.max():.2f}")
 
 
 def main():

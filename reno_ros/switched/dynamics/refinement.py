@@ -36,7 +36,7 @@ _LEAST_GAIN = 1.03
 # A trial is scored as if this share of rollouts began with an empty memory.
 _COLD_SHARE = 0.005
 # A fit with this many times the error has no say on the gains.
-_MUCH_WORSE = 3.0
+_MUCH_WORSE = 5.0
 # Less than this share of the error of holding is not worth improving on.
 _NEGLIGIBLE = 0.01
 # Less data than this many horizons cannot tell a gain from chance.
