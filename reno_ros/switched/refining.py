@@ -6,8 +6,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from reno_ros.signals.blocks import MOST_SURVEYED, spread_blocks
+from reno_ros.signals.pairs import Pairs
 from reno_ros.switched.certification.certifier import carried_terms
 from reno_ros.switched.certification.skill import skills_on_all
+from reno_ros.switched.dynamics.descent import Modes
 from reno_ros.switched.dynamics.holdout import TEST, TRAINING, Holdout
 from reno_ros.switched.dynamics.refinement import Refiner
 from reno_ros.switched.fitting import Draft
@@ -34,19 +36,25 @@ def refined(plain: Draft, prepared: Prepared, settings: IdentifySettings) -> Dra
     # The matrices are too small for BLAS's threads to pay.
     with threadpool_limits(1):
         found = refiner.refine(may_split=not settings.modes)
+    if found:
+        pairs = found.pairs.where(contacts >= 0)
+        if better := _with_modes(plain, found.modes, pairs, bool(settings.tolerance)):
+            return better
     if refiner.doubts_gains:
         doubted = replace(model, quality=replace(model.quality, inputs_excited=False))
         return replace(plain, model=doubted, examiner=replace(plain.examiner, inputs_excited=False))
-    if found is None:
-        return plain
+    return plain
 
-    (dynamics, scores, classes), guard = found.modes, found.modes.guard
-    pairs = found.pairs.where(contacts >= 0)
+
+def _with_modes(plain: Draft, modes: Modes, pairs: Pairs, is_given: bool) -> Draft | None:
+    """Return the draft with these modes, or None if they fit single steps too badly."""
+    model, horizon = plain.model, plain.examiner.test.horizon
+    (dynamics, scores, classes), guard = modes, modes.guard
     certificate = carried_terms(
-        model.certificate, pairs, dynamics, plain.parts != TEST, model.dt, bool(settings.tolerance)
+        model.certificate, pairs, dynamics, plain.parts != TEST, model.dt, is_given
     )
     if certificate is None:
-        return plain
+        return None
     is_own = classes == model.classes[plain.labels, None]
     labels = np.where(is_own, apply_affine(scores[None], pairs.points)[:, 0], -np.inf).argmax(
         axis=1

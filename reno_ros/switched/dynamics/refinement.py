@@ -27,7 +27,7 @@ from reno_ros.switched.regression import Regression, apply_affine
 _TIME_CONSTANTS = 0.15, 0.5, 0.05, 1.5
 # A value that is this many times its channel's range from a mean is a glitch.
 _LEAP = 10.0
-# More modes than this gained nothing on any robot, and each needs this many pairs a column.
+# Twice as many modes gained nothing on average, and each needs this many pairs a column.
 _MOST_MODES, _PAIRS_A_COLUMN = 8, 7
 # A mode goes if the guard gives it less than this share of the steps.
 _LEAST_SHARE = 0.002
@@ -70,7 +70,7 @@ class _Trial(NamedTuple):
 class Refiner:
     """Improves on a `plain` model. `parts` deals the `pairs`, and a contact of −1 is not known.
 
-    `doubts_gains` says afterwards whether the plain model stands, but memory changes its response.
+    `doubts_gains` says afterwards whether memory has refuted the plain model's response.
     """
 
     doubts_gains = False
@@ -109,9 +109,8 @@ class Refiner:
         references = self._references(trials[0], score) if self._is_causal else []
         bar = score / (1 if self._is_causal else _LEAST_GAIN)
         better = sorted((each for each in trials if each.score < bar), key=lambda t: t.score)
-        found = next(filter(None, (self._finished(each, references) for each in better)), None)
-        self.doubts_gains = len(references) == 1 and not found
-        return found
+        self.doubts_gains = len(references) == 1
+        return next(filter(None, (self._finished(each, references) for each in better)), None)
 
     def _references(self, single: _Trial, score: float) -> list[Floats]:
         """Return the responses of the fits to single steps: with memory, and the plain one.
@@ -177,10 +176,8 @@ class Refiner:
 
     def _scored(self, modes: Modes, pairs: Pairs, finish: Callable[[], Modes]) -> _Trial:
         """Score on the validation part, with a penalty for what has been added."""
-        validation, added = (
-            self._holdout(pairs, VALIDATION),
-            len(modes.owners) - len(self._plain.core),
-        )
+        validation = self._holdout(pairs, VALIDATION)
+        added = len(modes.owners) - len(self._plain.core)
         score = self._size(validation.misses(modes.dynamics, modes.guard))
         if pairs.memory:
             # At the start of a run, the means are their channels' values.
@@ -211,9 +208,8 @@ class Refiner:
             keep[np.where(modes.owners == owner, shares, -1).argmax()] = True
         modes = modes.where(keep)
         error = self._size(validation.misses(modes.dynamics, modes.guard))
-        return (
-            Refined(modes, pairs) if error <= REAL_GAIN * trial.score and not leaks(modes) else None
-        )
+        is_sound = error <= REAL_GAIN * trial.score and not leaks(modes)
+        return Refined(modes, pairs) if is_sound else None
 
     def _widened(self, pairs: Pairs) -> Modes:
         (dynamics, scores, owners), widened = self._modes, pairs.memory.widened
