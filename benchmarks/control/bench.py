@@ -98,7 +98,7 @@ class Bench:
             self.time = row / self.sensors.rate
             read = motion.positions[row] + drift * self.time, motion.velocities[row]
             state = self.spoil(np.concatenate(read)[:width])
-            self._answer(Sample(self.time, state.tolist(), self.command.tolist()))
+            self.answer(Sample(self.time, state.tolist(), self.command.tolist()))
             rows.append((self.time, state, self.command, plant.positions[self.motors], 0.0))
             self._apply(row)
             plant.advance(1)
@@ -115,7 +115,7 @@ class Bench:
         names = self.channels.state, self.channels.input
         return Recording.from_arrays(stretch.times, stretch.states, stretch.commands, *names)
 
-    def _answer(self, sample: Sample) -> None:
+    def answer(self, sample: Sample) -> None:
         supervisor = self.supervisor
         if self._tracker:
             self._unanswered.append(sample)

@@ -13,7 +13,7 @@ from scipy.optimize import differential_evolution
 from threadpoolctl import threadpool_limits
 
 from benchmarks.control.rig import CHANNELS, RATE, Rig, Trace
-from reno_ros import SwitchedModel, identify
+from reno_ros import RenoError, SwitchedModel, identify
 from reno_ros.arrays import Floats
 from reno_ros.control.reference import Reference
 from reno_ros.demo import baseline, presses
@@ -108,7 +108,7 @@ class PidRig(Rig):
 
 
 # log smoothing, disturbance gain, horizon, and the log of the seconds that weigh a velocity.
-_MPC_RANGES = [(-1, 3), (0, 1), (3, 30), (-4, -0.5)]
+_MPC_RANGES = [(-1, 3), (0, 1), (3, 20), (-4, -0.5)]
 CONTROLLERS: dict[str, tuple[Start, list[tuple[float, float]]]] = {
     "Switched MPC, defaults": (default_mpc, []),
     "Switched MPC, tuned": (lambda seed, x: mpc(seed, identified(seed), x), _MPC_RANGES),
@@ -143,7 +143,10 @@ def tuned(start: Start, ranges: list[tuple[float, float]], trials: int) -> Float
     """Search with `trials` trials for each parameter."""
 
     def cost(tuning: Floats) -> float:
-        return np.mean([np.log(score(start(s, tuning), s, 1).error) for s in TUNING_SEEDS])
+        try:
+            return np.mean([np.log(score(start(s, tuning), s, 1).error) for s in TUNING_SEEDS])
+        except RenoError:  # No tuning of this model was safe.
+            return 0.0
 
     size = 5
     options = {"popsize": size, "maxiter": trials // size - 1, "polish": False, "tol": 0, "seed": 0}

@@ -31,3 +31,7 @@ def compile_control() -> None:
     for kernel, signature in SIGNATURES.items():
         kernel.compile(signature)
     History(Layout(Channels(("/joint/position",)), ["joint"])).add(Sample(0.0, [1.0], []))
+
+
+if __name__ == "__main__":
+    compile_control()

@@ -84,7 +84,12 @@ class ControlModel:
     @property
     def noise(self) -> Floats:
         """The deviation of each measured channel's error over one step."""
-        return self.source.certificate.tolerance / DEVIATIONS
+        found, changes = (
+            self.source.certificate.tolerance / DEVIATIONS,
+            self.source.quality.typical_change,
+        )
+        # A user may have given one that is wider than any step.
+        return np.where(changes > 0, np.minimum(found, 2 * changes), found)
 
     @cached_property
     def common_modes(self) -> Ints:

@@ -14,6 +14,8 @@ from reno_ros.signals.steps import FEW_TICKS
 # However still it has been, a joint may move this far in a step, in rad or m, and its velocity
 # may change by this much.
 _LEAST_LEAP, _LEAST_SPEED_LEAP = 0.02, 2.0
+# A velocity that stays where it leapt to was an impact, if that is within so many allowed leaps.
+_IMPACT = 10.0
 # The largest change is forgotten over about this many samples.
 _MEMORY = 1 - 1e-4
 # Braking makes a joint's last step at most a third of the one before. An encoder dies mid-stride.
@@ -55,6 +57,8 @@ def _screened(row: Floats, least: Floats, can_die: np.ndarray, memory: Floats) -
         if least[i] == _LEAST_LEAP and sizes[i] > math.pi:
             sizes[i] = abs(sizes[i] - 2 * math.pi)
         most, own = max(SPIKE_FACTOR * memory[_LARGEST, i], least[i]), Finding.GOOD.value
+        if least[i] == _LEAST_SPEED_LEAP and memory[_SUSPECTS, i]:
+            most *= _IMPACT
         memory[_SUSPECTS, i] = memory[_SUSPECTS, i] + 1 if sizes[i] > most > 0 else 0
         if memory[_SUSPECTS, i] > SPIKE_ROWS:
             own = Finding.JUMP.value if least[i] else own

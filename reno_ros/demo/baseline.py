@@ -10,13 +10,13 @@ from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.offline import identify
 
 # The best tuning known for it. `benchmarks/control/tracking.py` scores it beside a fresh search.
-CONTACT_WEIGHT = 1e-4
+CONTACT_WEIGHT = 3.4e-5
 TUNING = {
-    "smoothing": 0.107,
-    "disturbance_gain": 0.99,
-    "horizon": 26,
+    "smoothing": 0.27,
+    "disturbance_gain": 0.91,
+    "horizon": 7,
     "tracked": ["*/position", "*/velocity"],
-    "weights": [1.0, 1.26e-3],
+    "weights": [1.0, 0.04],
 }
 
 
@@ -38,5 +38,9 @@ def single_linear(
     roots = np.where(touching[:-1] | touching[1:], contact_weight**0.5, 1.0)[:, None]
     points = np.c_[states, recording.inputs, np.ones(len(states))][:-1]
     matrix = np.linalg.lstsq(roots * points, roots * states[1:], rcond=None)[0].T
-    trusted = replace(plain.quality, inputs_excited=True, skills=())
-    return replace(plain.undelayed, core=matrix[None], quality=trusted)
+    # It is tuned as if its gains were exact, and its noise that of the free steps.
+    noise = (states[1:] - points @ matrix.T)[~(touching[:-1] | touching[1:])].std(axis=0)
+    trusted = replace(plain.quality, inputs_excited=True, skills=(), typical_change=noise / 2)
+    return replace(
+        plain.undelayed, core=matrix[None], standard_errors=0 * matrix[None], quality=trusted
+    )

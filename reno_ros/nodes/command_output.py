@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
@@ -37,6 +38,13 @@ class CommandOutput:
         self.watchdog.post(command[order], safe[order], slew[order], period)
         if self._echo:
             self._echo.publish(self._form.joint_state(command, answered))
+
+    def say_idle(self) -> None:
+        """Tell the identifier that the inputs are unknown. It answers nothing until it has them."""
+        if self._echo:
+            self._echo.publish(
+                self._form.joint_state(np.full(len(self._form.joints), np.nan), None)
+            )
 
     def let_go(self, supervisor: Supervisor) -> None:
         """Ramp to the safe command. A driver may keep the last one for ever."""

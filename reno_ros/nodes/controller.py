@@ -11,6 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 from reno_ros.control.compilation import compile_control
 from reno_ros.control.settings import ControlSettings
 from reno_ros.control.supervisor import Phase, Supervisor
+from reno_ros.control.switched_law import SwitchedLaw
 from reno_ros.errors import RenoError
 from reno_ros.nodes import commands
 from reno_ros.nodes.command_output import CommandOutput
@@ -120,6 +121,8 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         if supervisor := self._supervisor:
             health.summary = f"{supervisor.phase.value}: {supervisor.reason}"
             health.values = {"phase": supervisor.phase.value, **supervisor.counts}
+            if isinstance(supervisor.law, SwitchedLaw):
+                health.values["bandwidth, Hz"] = f"{supervisor.law.bandwidth:.3g}"
             health.errors += [health.summary] * supervisor.is_fault
         return health
 
@@ -175,6 +178,8 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         self._output.target.refresh(
             is_hurried=bool(supervisor and supervisor.phase is not Phase.IDLE)
         )
+        if supervisor and supervisor.phase is Phase.IDLE:
+            self._output.say_idle()
         if supervisor and (fault := self._output.fault):
             supervisor.fall_back(fault)
 

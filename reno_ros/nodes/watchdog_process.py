@@ -5,11 +5,13 @@ ros2_control's forward controllers have no time-out: they keep the last command 
 
 import json
 import mmap
+import os
 import select
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import asdict
 
 import numpy as np
@@ -19,8 +21,10 @@ from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.nodes.commands import CommandFormat, ramp
 
-# Seconds between looks at the heartbeat. A death is seen at once, as the end of a pipe.
-_POLL = 0.02
+# Seconds between looks at the controller, while it commands and while it does not.
+_POLL, _IDLE_POLL = 0.004, 0.02
+# In Linux's /proc/PID/stat, counted from after the name: the process's flags, and one of them.
+_FLAGS, _EXITING = 6, 0x4
 # After a death, the safe command is repeated for this many seconds, in case one is lost.
 _REPEAT_SECONDS = 0.5
 _PATIENCE = 60.0
@@ -77,6 +81,15 @@ class WatchdogProcess:
             self._process.kill()
 
 
+def _dies(parent: int, patience: float) -> bool:
+    """A killed process frees its memory before it closes its pipes, which can take 100 ms."""
+    if select.select([sys.stdin], [], [], patience)[0]:
+        return True
+    with suppress(OSError), open(f"/proc/{parent}/stat", "rb") as file:
+        return bool(int(file.read().rpartition(b")")[2].split()[_FLAGS]) & _EXITING)
+    return False
+
+
 def main() -> None:
     """Wait for the controller's end."""
     descriptor, topic, fields, timeout = json.loads(sys.argv[1])
@@ -87,10 +100,10 @@ def main() -> None:
     publisher = node.create_publisher(form.message_type, topic, 1)
     print(flush=True)
 
-    def is_dead(patience: float) -> bool:
-        return bool(select.select([sys.stdin], [], [], patience)[0])
-
-    while not (has_died := is_dead(_POLL)) or shared[_PERIOD]:
+    parent = os.getppid()
+    while (
+        not (has_died := _dies(parent, _POLL if shared[_PERIOD] else _IDLE_POLL)) or shared[_PERIOD]
+    ):
         beat, period = shared[_BEAT], float(shared[_PERIOD])
         if not period or not (has_died or time.monotonic() - beat > timeout):
             continue

@@ -5,6 +5,7 @@ ros2_control is C++, so a node with its controllers' parameters and topics stand
 
 import signal
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,13 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from benchmarks.control.ordinary import ARM, ENCODER, bench_of, waves
+from benchmarks.control.ordinary import ARM, ENCODER, bench_of, explored
 from reno_ros.control.reference import Reference
 from reno_ros.control.supervisor import Phase
 from reno_ros.nodes.commands import TYPES, stamp_at
 from reno_ros.nodes.subscriptions import LATCHED
 from reno_ros.nodes.trajectory_message import trajectory_message
+from reno_ros.signals.channels import Channels
 
 CONFIGS = Path(__file__).parents[2] / "config"
 PATIENT = {"state_timeout": 20.0, "model_timeout": 20.0, "deadline": 5.0}
@@ -51,19 +53,20 @@ class WiredArm:
         self._states = graph.node.create_publisher(JointState, "joint_states", 100)
         self._references = graph.node.create_publisher(JointTrajectory, "controller/reference", 1)
         self.statuses = graph.collect(DiagnosticArray, "controller/status", LATCHED)
-        given = {key: value for key, value in own.items() if key != "command_type"}
-        self.bench = bench_of(ARM, ENCODER, **given)
-        self.bench._answer = self._exchange
+        self.settings = {key: value for key, value in own.items() if key != "command_type"}
+        self.bench = bench_of(ARM, ENCODER, **self.settings)
+        self.bench.answer = self._exchange
 
     def ask(self, kind, name, **fields):
         """Return the answer to a call, once the state flows and the target has been heard."""
-        while True:
+        for _ in range(500):
             self.bench.run(PERIOD * self.is_driven or 2 * PERIOD)
             self.graph.spin(0.05)
             answer = self.graph.call(kind, f"controller/{name}", **fields)
             if not any(word in answer.message for word in ("state", "not yet", "not active")):
                 self.is_driven |= answer.success
                 return answer
+        raise AssertionError(answer.message)
 
     def follow(self, times, positions):
         reference = Reference(JOINTS, EPOCH + self.bench.time + np.array(times), positions)
@@ -96,16 +99,18 @@ def wired(graph):
 
 
 @pytest.mark.parametrize("name", ["effort", "trajectory"])
-def test_it_learns_tracks_and_leaves_the_safe_command_when_killed(graph, wired, name):
-    arm = wired(name, excitation_seconds=8.0)
-    graph.start("identifier", wait_for=None, max_age=20.0, **arm.config["identifier"])
+def test_it_tracks_and_leaves_the_safe_command_when_killed(graph, wired, tmp_path, name):
+    arm = wired(name)
+    model = explored(bench_of(ARM, ENCODER, **arm.settings), ARM._replace(swings=ARM.swings / 2))
+    field = arm.settings["command_interface"]
+    inputs = tuple(f"/controller/commands/{joint}/{field}" for joint in JOINTS)
+    replace(model, channels=Channels(model.channels.state, inputs)).save(tmp_path / "model.json")
+    stored = {"model": str(tmp_path / "model.json"), "frozen": True, "max_age": 20.0}
+    graph.start("identifier", wait_for=None, **arm.config["identifier"], **stored)
     graph.diagnostics("/identifier")
-    assert arm.ask(Trigger, "excite").success
-    arm.follow(*waves(ARM._replace(swings=ARM.swings / 2), 8.0, 0.5)[:2])
-    arm.bench.run(8.1)
     graph.until(lambda: arm.ask(SetBool, "enable", data=True).success, "a model")
-    arm.follow([1.0], [[0.2, -0.2, 0.1]])
-    run = arm.bench.run(1.8)
+    arm.follow([0.6], [[0.2, -0.2, 0.1]])
+    run = arm.bench.run(1.2)
     assert arm.statuses[-1].status[0].name == "tracking"
     assert run.positions[-1] == pytest.approx([0.2, -0.2, 0.1], abs=0.005)
 
@@ -135,12 +140,14 @@ def test_a_target_with_another_order_or_interface_gets_no_command(wired, target,
 
 def test_a_hang_and_a_shutdown_each_ramp_a_velocity_to_zero(graph, wired):
     arm = wired("velocity", state_timeout=2.0)
+    echoes = graph.collect(JointState, "controller/commands")
     assert arm.ask(Trigger, "excite").success
     for number in (signal.SIGSTOP, signal.SIGINT):
         arm.follow([1.0], [[0.9 - 1.5 * (number == signal.SIGINT)] * 3])
         arm.bench.run(0.3)
         known = len(arm.commands)
         assert np.abs(arm.commands[-1][1]).max() > 0.4
+        assert echoes[-1].name == JOINTS and len(echoes[-1].velocity) == 3
         arm.process.process.send_signal(number)
         graph.until(lambda: not arm.commands[-1][1].any(), "no speed")
         changes = np.diff([command for _, command in arm.commands[known - 1 :]], axis=0)

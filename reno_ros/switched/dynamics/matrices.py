@@ -19,7 +19,6 @@ from reno_ros.switched.regression import RIDGE, Regression, inverse, solve_ridge
 _STRETCHES = 6
 # Student-t degrees of freedom of the weights, which keep a mislabelled impact from spoiling a mode.
 _TAILS = 4.0
-_MOST_PRODUCTS = 36
 
 
 class Shrinkage(NamedTuple):
@@ -77,30 +76,6 @@ class ModeFits:
     def dynamics(self, moments: tuple[Floats, Floats], shrinkage: Shrinkage) -> Floats:
         """Return the (modes, states, columns) maps from [x, u, 1] to the change."""
         return self.regression.standardiser.to_raw(self._solved(*moments, shrinkage))
-
-    def beside_curvature(self) -> Floats:
-        """Return the matrices of a fit that may also use curvature, dry friction and slow change.
-
-        Feedback answers those with the inputs, and a plain fit credits the inputs with them.
-        """
-        scale, states = self.regression.standardiser, self._changes.shape[1]
-        points = self._regressors.reshape(len(self), self.modes, -1).sum(axis=1)[:, :states]
-        signs = np.tanh(20 * (points + (scale.mean * scale.inverse_spread)[:states]))
-        slow = np.cos(np.outer(np.linspace(0, np.pi, len(self)), np.arange(1, 6)))
-        first, second = (index[:_MOST_PRODUCTS] for index in np.triu_indices(states))
-        products = points[:, first] * points[:, second]
-        others = [
-            slow,
-            signs,
-            products,
-            points**3,
-            products * points[:, (first + second + 1) % states],
-        ]
-        columns = self._regressors.shape[1]
-        both = np.hstack([self._regressors, *others])[:, : columns + len(self) // 10]
-        weighted = both.T * self._weights
-        fit = solve_ridge(weighted @ both, weighted @ self._changes)[:, :columns]
-        return scale.to_raw(fit.reshape(states, self.modes, -1).swapaxes(0, 1))
 
     def standard_errors(self, shrinkage: Shrinkage) -> Floats:
         """Return each entry's, by a jackknife over stretches, since errors are correlated."""
