@@ -159,8 +159,9 @@ class Calibrator:
         columns, target = self.rows.columns, self.rows.urdf + self.known
         lagged = (found.gains * self.efforts - target).transpose(1, 2, 0)
         prior = np.ones(size + joints * self.finds_gains)
-        # Rotor inertia and friction are never negative.
-        by_joint = prior[self.regressors.tool.stop : size].reshape(-1, JOINT_TERMS)
+        # Rotor inertia and friction are never negative. That holds them at 0, but shows nothing.
+        holding = np.zeros(len(prior))
+        by_joint = holding[self.regressors.tool.stop : size].reshape(-1, JOINT_TERMS)
         by_joint[:, :-1] += (
             _IF_NEGATIVE * (self.regressors.joint_terms(found.deviations) < 0)[:, :-1]
         )
@@ -175,10 +176,12 @@ class Calibrator:
         pulls = weighted.T @ targets
         if self.finds_gains:
             pulls[size:] -= np.log(found.gains / self._first_gains)[:, None]
-        factor = cho_factor(weighted.T @ columns.reshape(weighted.shape) + np.diag(prior), True)
+        precision = weighted.T @ columns.reshape(weighted.shape) + np.diag(prior)
+        factor = cho_factor(precision + np.diag(holding), True)
         solved = cho_solve(factor, pulls)
-        self._volume = np.log(np.diag(factor[0]) / np.sqrt(prior)).sum()
-        doubt = solve_triangular(factor[0], np.eye(len(prior)), lower=True).T[:size, :size]
+        self._volume = np.log(np.diag(factor[0]) / np.sqrt(prior + holding)).sum()
+        lower = cho_factor(precision, True)[0]
+        doubt = solve_triangular(lower, np.eye(len(prior)), lower=True).T[:size, :size]
         scales = np.clip(1 + solved[size:] @ self.shares, 0.3, 3) if self.finds_gains else 1.0
         self.calibration = replace(
             found,

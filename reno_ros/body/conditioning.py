@@ -37,7 +37,7 @@ class BodySensing:
     those are much the quieter. An effort is paired with the motion of `lag` steps later.
     `imu_axes` turns the IMU's axes into the root's, and is 0 if the IMU is of no use. A sample is a
     glitch if it passes `limits`: an acceleration, and an effort. A sensor is dead if it repeats
-    itself for longer than `holds`: seconds for the positions, the efforts and the IMU.
+    itself for longer than `holds`: seconds for the efforts and the IMU. Encoders do stand still.
     """
 
     timing: Timing
@@ -93,6 +93,15 @@ def low_pass(delay: float) -> Floats:
     return np.r_[1 - feedback.sum(), feedback]
 
 
+@njit(cache=True, inline="always")
+def low_pass_step(weights: Floats, rows: Floats, column: int) -> None:
+    """Advance one column of `rows`, which are an input and the last three outputs."""
+    output = weights[0] * rows[0, column]
+    for k in range(3, 0, -1):
+        output += weights[k] * rows[k, column]
+        rows[k, column] = rows[k - 1, column] if k > 1 else output
+
+
 class Conditioner:
     """Takes one batch of steps after another."""
 
@@ -101,14 +110,14 @@ class Conditioner:
         has_imu = layout.has_imu and sensing.imu_axes.any()
         self._kinds = np.array([sensing.from_velocities, layout.has_efforts, has_imu])
         joints = len(self._is_revolute)
-        edges = np.cumsum([0, joints, BASE + joints, BASE + joints, joints, 3, 3])
+        edges = np.cumsum([0, joints, BASE + joints, BASE + joints, joints, 3, 2])
         self._columns = [slice(first, last) for first, last in pairwise(edges)]
         width = edges[4]
         self._filter, self._past = np.zeros((5, width + 1)), np.zeros(len(layout.channels.input))
         self._history = np.zeros((math.floor(abs(sensing.lag)) + 2, width))
-        # The upward direction, the three holds, the age, the steps so far, the last step's length,
+        # The upward direction, the two holds, the age, the steps so far, the last step's length,
         # and by what share the recent steps were longer than dt.
-        self._memory = np.zeros(10)
+        self._memory = np.zeros(9)
         self._weights = low_pass(sensing.smoothing / sensing.timing.dt)
         self._settling = (
             _SETTLING * sensing.smoothing + (abs(sensing.lag) + 1.5) * sensing.timing.dt
@@ -166,9 +175,9 @@ def _condition(
     from_velocities, has_efforts, has_imu = kinds[0], kinds[1], kinds[2]
     n, width = len(is_revolute), history.shape[1]
     v, a, e = n + BASE, 2 * (n + BASE), 3 * n + 2 * BASE
-    out, last, raw = np.empty((len(table), width + 7)), poles[0], poles[1]
+    out, last, raw = np.empty((len(table), width + 6)), poles[0], poles[1]
     for row in range(len(table)):
-        h, is_first = lengths[row] * dt, starts[row] or not memory[7]
+        h, is_first = lengths[row] * dt, starts[row] or not memory[6]
         for i in range(width):
             last[i] = raw[i]
         is_glitch = False
@@ -179,7 +188,7 @@ def _condition(
             if not is_first:
                 raw[j] = last[j] + _turn(raw[j] - last[j], is_revolute[j])
             raw[v + j] = after[row, n + j] if from_velocities else change / h
-            raw[a + j] = 0.0 if is_first else 2 * (raw[v + j] - last[v + j]) / (h + memory[8])
+            raw[a + j] = 0.0 if is_first else 2 * (raw[v + j] - last[v + j]) / (h + memory[7])
             raw[e + j] = inputs[row, j] if has_efforts else 0.0
             is_glitch |= abs(raw[a + j]) > limits[0] or abs(raw[e + j]) > limits[1]
         for i in range(3):
@@ -191,21 +200,18 @@ def _condition(
 
         is_first |= is_glitch
         if is_first:
-            memory[6:8] = 0.0
-        memory[6], memory[7], memory[8] = memory[6] + h * (not is_first), memory[7] + 1, h
+            memory[5:7] = 0.0
+        memory[5], memory[6], memory[7] = memory[5] + h * (not is_first), memory[6] + 1, h
         # A first step has no acceleration, so the filter begins again at the second.
-        if memory[7] <= 2:
+        if memory[6] <= 2:
             poles[2:] = 0.0
         raw[width] = 1.0
         for _ in range(max(round(lengths[row]), 1)):
             for i in range(width + 1):
-                output = weights[0] * raw[i]
-                for k in range(3, 0, -1):
-                    output += weights[k] * poles[1 + k, i]
-                    poles[1 + k, i] = poles[k, i] if k > 1 else output
-        newest = int(memory[7]) % len(history)
+                low_pass_step(weights, poles[1:], i)
+        newest = int(memory[6]) % len(history)
         for slot in range(len(history)):
-            if slot == newest or memory[7] <= 2:
+            if slot == newest or memory[6] <= 2:
                 for i in range(width):
                     history[slot, i] = poles[2, i] / poles[2, width]
         for i in range(width):
@@ -221,12 +227,12 @@ def _condition(
         size = math.sqrt(memory[0] ** 2 + memory[1] ** 2 + memory[2] ** 2)
         for i in range(3):
             out[row, width + i] = memory[i] / size if size else i == 2
-        _count_holds(after[row, :n], before[row, :n], inputs[row], past, n * has_efforts, h, memory)
-        for i in range(4):
+        _count_holds(inputs[row], past, n * has_efforts, h, memory[3:5])
+        for i in range(3):
             out[row, width + 3 + i] = memory[3 + i]
         if not starts[row]:
-            memory[9] += (elapsed[row] / dt - 1 - memory[9]) / _PACE_STEPS
-        out[row, -1] *= _FASTEST < 1 + memory[9] < _SLOWEST
+            memory[8] += (elapsed[row] / dt - 1 - memory[8]) / _PACE_STEPS
+        out[row, -1] *= _FASTEST < 1 + memory[8] < _SLOWEST
     return out
 
 
@@ -244,20 +250,8 @@ def _level(upward: Floats, spin: Floats, force: Floats, seconds: float) -> None:
 
 
 @njit(cache=True, inline="always")
-def _count_holds(
-    after: Floats,
-    before: Floats,
-    inputs: Floats,
-    past: Floats,
-    efforts: int,
-    h: float,
-    memory: Floats,
-) -> None:
-    for group in range(3):
-        memory[3 + group] += h
-    for j in range(len(after)):
-        memory[3] *= after[j] == before[j]
+def _count_holds(inputs: Floats, past: Floats, efforts: int, h: float, holds: Floats) -> None:
+    holds[0], holds[1] = (holds[0] + h) * (efforts > 0), (holds[1] + h) * (len(past) > efforts)
     for i in range(len(past)):
-        memory[4 if i < efforts else 5] *= inputs[i] == past[i]
+        holds[0 if i < efforts else 1] *= inputs[i] == past[i]
         past[i] = inputs[i]
-    memory[4], memory[5] = memory[4] * (efforts > 0), memory[5] * (len(past) > efforts)

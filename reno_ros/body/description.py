@@ -18,6 +18,7 @@ _MOVING = ("revolute", "continuous", "prismatic")
 # A floating or planar joint has no entry in `joint_states`.
 _HELD = ("fixed", "floating", "planar")
 _INERTIAS = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+_LIMITS = ("lower", "upper", "effort", "velocity")
 
 Numbers = tuple[float, ...]
 
@@ -99,7 +100,9 @@ class RobotDescription:
             _add_origin(element, joint.origin)
             if kind != "fixed":
                 SubElement(element, "axis", xyz=_spaced(joint.axis))
-                SubElement(element, "limit", effort="0", velocity="0")  # The parser demands one.
+                SubElement(
+                    element, "limit", dict(zip(_LIMITS, map(repr, joint.limits), strict=True))
+                )
             if joint.mimic and moving is None:
                 leader, multiplier, offset = map(str, joint.mimic)
                 SubElement(element, "mimic", joint=leader, multiplier=multiplier, offset=offset)
@@ -182,17 +185,18 @@ def _joint(joint: Element) -> Joint:
         _origin(joint, "origin"),
         axis,
         mimic,
-        tuple(_limit(joint, key) for key in ("lower", "upper", "effort", "velocity")),
+        tuple(_limit(joint, key) for key in _LIMITS),
     )
 
 
 def _limit(joint: Element, key: str) -> float:
-    """Only the simulator uses limits, so one that cannot be read is no reason to refuse a URDF."""
+    """Identification needs no limits, so one that cannot be read is no reason to refuse a URDF."""
     try:
         is_free = joint.get("type") == "continuous" and key in ("lower", "upper")
-        return 0.0 if is_free else float(_attribute(joint, "limit", key))
+        value = 0.0 if is_free else float(_attribute(joint, "limit", key))
     except ValueError:
         return 0.0
+    return value if math.isfinite(value) and (value > 0 or key in ("lower", "upper")) else 0.0
 
 
 def _attribute(owner: Element, path: str, key: str) -> str:

@@ -25,21 +25,24 @@ _NUDGE = 1e-6
 
 
 class BodyDynamics:
-    """A state is the joints' positions and then their velocities. Efforts are those that act."""
+    """A state is the joints' positions and then their velocities. Efforts are those that act.
+
+    `rigid` has the calibrated masses, and `joint_terms` is as `LimbRegressors.joint_terms`.
+    """
 
     def __init__(self, body: "CalibratedBody") -> None:
         robot, self._body, self._dt = body.robot, body, body.sensing.timing.dt
-        self._rigid = RigidBody(robot.description, robot.joints, robot.tips, body.tool_points)
-        parameters, self._joints = self._rigid.parameters.copy(), len(robot.joints)
-        self._terms, self.gains = np.zeros((self._joints, JOINT_TERMS)), np.ones(self._joints)
+        self.rigid = RigidBody(robot.description, robot.joints, robot.tips, body.tool_points)
+        parameters, self._joints = self.rigid.parameters.copy(), len(robot.joints)
+        self.joint_terms, self.gains = np.zeros((self._joints, JOINT_TERMS)), np.ones(self._joints)
         for own, found in zip(body.regressors, body.calibrations, strict=False):
             limb = own.limb
             parameters[limb.bodies] = own.bodies(found.deviations, found.load)
             terms = own.joint_terms(found.deviations)
             terms[:, :-1] = np.maximum(terms[:, :-1], 0)
             terms[:, 0] += _LEAST_INERTIA * limb.torques
-            self._terms[limb.joints], self.gains[limb.joints] = terms, found.gains
-        self._rigid.use(parameters)
+            self.joint_terms[limb.joints], self.gains[limb.joints] = terms, found.gains
+        self.rigid.use(parameters)
         self._limbs = np.array([(limb.force, limb.reach, limb.is_leg) for limb in robot.limbs])
         self._surfaces = np.array([each.row for each in body.surfaces]).reshape(-1, COLUMNS)
         tips = [robot.tips.index(each.tip) if each.active else -1 for each in body.surfaces]
@@ -98,7 +101,7 @@ class BodyDynamics:
     def holding(self, state: Floats) -> Floats:
         """Return the efforts that hold a free robot in this state's pose."""
         pose = state[None, : self._joints]
-        torques = self._rigid.gravity(pose)[0] + self._terms[:, -1]
+        torques = self.rigid.gravity(pose)[0] + self.joint_terms[:, -1]
         if self._body.effort == "no_gravity":
             torques -= self._body.robot.body.gravity(pose)[0]
         return torques / self.gains
@@ -119,7 +122,7 @@ class BodyDynamics:
             seconds = self._dt * np.arange(1, torques.shape[1] + 1)[:, None]
             moves = np.c_[states[:, n:], np.zeros((len(states), n))][:, None] * seconds
             return states[:, None] + moves, np.repeat(held[:, None], len(seconds), axis=1)
-        found = self._rigid.expansion(origins[:, :n], origins[:, n:])
+        found = self.rigid.expansion(origins[:, :n], origins[:, n:])
         if body.effort == "no_gravity":
             added = body.robot.body.expansion(origins[:, :n], np.zeros((len(origins), n)))
             found.bias[:, BASE:] -= added.bias[:, BASE:]
@@ -139,4 +142,6 @@ class BodyDynamics:
             *(found.points, found.drifts, origins, around, states, torques, held, on),
         )
         arguments: list[Any] = [np.ascontiguousarray(each) for each in arrays]
-        return step_on(self._terms, self._limbs, self._surfaces, self._tips, self._dt, *arguments)
+        return step_on(
+            self.joint_terms, self._limbs, self._surfaces, self._tips, self._dt, *arguments
+        )

@@ -1,6 +1,7 @@
 """The calibrated body's part of a model file. docs/file-formats.md describes it."""
 
 from dataclasses import asdict, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def read_layout(content: dict[str, Any], channels: Channels) -> BodyLayout:
     # Text with no tag would be taken for a path.
     if not (tips and urdf.startswith("<") and content["base"] in BASES):
         raise ValueError("the body must have tips, the text of a URDF, and a base")
-    robot = Robot(RobotDescription(urdf), joints, tips, content["base"])
+    robot = _robot(urdf, joints, tips, content["base"])
     efforts = len(joints) * bool(content["has_efforts"])
     if (
         robot.joints != joints
@@ -45,6 +46,12 @@ def read_layout(content: dict[str, Any], channels: Channels) -> BodyLayout:
     ):
         raise ValueError("the channels are not those of the URDF's joints")
     return BodyLayout(robot, channels, bool(efforts))
+
+
+@lru_cache(maxsize=2)
+def _robot(urdf: str, joints: tuple[str, ...], tips: tuple[str, ...], base: str) -> Robot:
+    """A stream's models all have the same one."""
+    return Robot(RobotDescription(urdf), joints, tips, base)
 
 
 def body_content(body: CalibratedBody) -> dict[str, Any]:
@@ -71,7 +78,7 @@ def read_body(content: dict[str, Any], channels: Channels, timing: Timing) -> Ca
         number(own, "lag", -_MOST_LAG, _MOST_LAG),
         array(own, "imu_axes", (3, 3), -1.001, 1.001),
         array(own, "limits", (2,), 0),
-        array(own, "holds", (3,), 0),
+        array(own, "holds", (2,), 0),
     )
     body = CalibratedBody(layout, sensing, content["effort"], ())
     if body.effort == "none":

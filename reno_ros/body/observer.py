@@ -82,6 +82,7 @@ class BodyObserver:
         alive = (motion.held <= body.sensing.holds).all(axis=1)
         usable = motion.settled & alive
         found.poses[:], found.settled[:], found.sound[:] = terms.poses, motion.settled, usable
+        found.alive[:] = alive
         found.speeds[:] = (motion.velocities + self._latency * motion.accelerations)[:, BASE:]
         efforts = motion.efforts
         gravity = robot.body.gravity(motion.positions) if body.effort == "no_gravity" else efforts

@@ -23,7 +23,8 @@ class TipReadings(NamedTuple):
     that something outside applies to them.
 
     `offsets` has what the calibration lacks in each row: a torque for each joint, and then a mass
-    for each tip. `settled` says that a row has enough history, and `sound` that it is not in doubt.
+    for each tip. `settled` says that a row has enough history, `alive` that no sensor has frozen,
+    and `sound` that it is not in doubt for those or any other reasons.
     """
 
     chances: Floats
@@ -39,6 +40,7 @@ class TipReadings(NamedTuple):
     residuals: Floats
     offsets: Floats
     settled: Bools
+    alive: Bools
     sound: Bools
 
     @property
@@ -76,6 +78,7 @@ class TipReadings(NamedTuple):
             np.zeros((rows, joints)),
             np.zeros((rows, joints)),
             np.zeros((rows, joints + tips)),
+            np.zeros(rows, bool),
             np.zeros(rows, bool),
             np.zeros(rows, bool),
         )

@@ -7,6 +7,7 @@ Gravity is an upward acceleration of the root, which is what an accelerometer re
 
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,12 @@ class Expansion(NamedTuple):
     drifts: Floats
 
 
+@lru_cache(maxsize=4)
+def _parsed(description: RobotDescription, moving: frozenset[str]) -> Any:
+    """Every refit needs a body of its own, and a controller has no time to parse it again."""
+    return pinocchio.buildModelFromXML(description.text(moving), pinocchio.JointModelFreeFlyer())
+
+
 class RigidBody:
     """The robot in which only `joints`, and those that mimic them, move. Others stay at 0.
 
@@ -66,9 +73,7 @@ class RigidBody:
     ) -> None:
         mimics = {n: j.mimic for n, j in description.joints.items() if j.mimic}
         mimics = {name: mimic for name, mimic in mimics.items() if mimic[0] in joints}
-        model = pinocchio.buildModelFromXML(
-            description.text({*joints, *mimics}), pinocchio.JointModelFreeFlyer()
-        )
+        model = _parsed(description, frozenset({*joints, *mimics})).copy()
         model.gravity = pinocchio.Motion.Zero()
         self._model, self._scratch = model, threading.local()
         self._bodies = list(model.names)[2:]
@@ -141,6 +146,14 @@ class RigidBody:
             for tip, frame in enumerate(self._frames):
                 poses[row, tip] = pinocchio.updateFramePlacement(model, data, frame).homogeneous
         return poses
+
+    def tip_frame(self, positions: Floats, tip: int = 0) -> tuple[Floats, Floats]:
+        """Return a tip's (4, 4) pose, and the (6, joints) Jacobian of its velocity and spin."""
+        model, data, frame = self._model, self._data, self._frames[tip]
+        pinocchio.computeJointJacobians(model, data, self._placed(positions))
+        pose = pinocchio.updateFramePlacement(model, data, frame).homogeneous
+        jacobian = pinocchio.getFrameJacobian(model, data, frame, pinocchio.LOCAL_WORLD_ALIGNED)
+        return pose, jacobian @ self._carrying[:, BASE:]
 
     def gravity(self, positions: Floats) -> Floats:
         """Return the joints' torques that hold each row's pose."""

@@ -29,9 +29,7 @@ def first_sensing(layout: BodyLayout, steps: Steps) -> tuple[BodySensing, Filter
     """Return how to read the steps for a calibration, and what that gives."""
     timing = Timing.measure(steps)
     smoothing, axes = max(_SMOOTHING, 2 * timing.dt), _imu_axes(layout, steps)
-    sensing = BodySensing(
-        timing, smoothing, False, 0.0, axes, np.full(2, NO_LIMIT), np.full(3, NO_LIMIT)
-    )
+    sensing = BodySensing(timing, smoothing, False, 0.0, axes, *np.full((2, 2), NO_LIMIT))
     if layout.has_velocities:
         other = replace(sensing, from_velocities=True)
         if _is_better(*(Conditioner(layout, each)(steps) for each in (other, sensing))):
@@ -43,9 +41,7 @@ def first_sensing(layout: BodyLayout, steps: Steps) -> tuple[BodySensing, Filter
     ]
     natural = max(limb.torques.max() for limb in layout.robot.limbs)
     limits = np.maximum(_GLITCH * np.array(usual), [_IMPACT_SPEED / timing.dt, _GLITCH * natural])
-    # Encoders do stand still, and a driver that has frozen freezes the efforts too.
     holds = _DEAD_SECONDS + _DEAD_FACTOR * np.percentile(raw.held, 75, axis=0)
-    holds[0] = NO_LIMIT
     sensing = replace(sensing, limits=limits, holds=holds)
     return sensing, Conditioner(layout, sensing)(steps)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Floats, Ints
+from reno_ros.body.conditioning import low_pass_step
 
 # Joint angles place a tip to about this share of the reach.
 PLACEMENT = 5e-4
@@ -109,10 +110,7 @@ def follow_surfaces(
                 depth -= surface[i] * points[row, i]
                 pressing += surface[i] * forces[row, i]
             for i in range(1, 3):
-                output = weights[0] * past[0, i]
-                for k in range(3, 0, -1):
-                    output += weights[k] * past[k, i]
-                    past[k, i] = past[k - 1, i] if k > 1 else output
+                low_pass_step(weights, past, i)
             middle, rate = (depth + past[0, 0]) / 2, (depth - past[0, 0]) / dt
             spring = max(surface[STIFFNESS] * middle + surface[DAMPING] * rate, 0.0) * (depth > 0)
             past[0, 0], past[0, 1], past[0, 2] = depth, spring, depth > -PLACEMENT * reach

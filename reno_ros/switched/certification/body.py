@@ -81,9 +81,13 @@ def certified_surfaces(
 
 
 def doubted(skim: Skim) -> tuple[int, int]:
-    """Count the samples that are in doubt, and all that have enough history."""
+    """Count the samples that are in doubt, and all that can say anything of the model.
+
+    Frozen efforts cannot. They are also what a robot at rest reports, if it reports its commands.
+    """
     found = skim.readings
-    return int((found.settled & ~found.sound).sum()), int(found.settled.sum())
+    judged = found.settled & found.alive
+    return int((judged & ~found.sound).sum()), int(judged.sum())
 
 
 def body_skills(
