@@ -34,7 +34,7 @@ from reno_ros.settings import setting
 ROBOTS = {**PLANTS, "padded_finger": PADDED_FINGER}
 # After a longer stall, in seconds, a self-driven robot goes on from now instead of catching up.
 _LONGEST_STALL = 0.25
-_URDF_ONLY = ("tips", "surfaces", "hard", "effort", "pickup")
+_URDF_ONLY = ("tips", "surfaces", "hard", "effort", "pickup", "command_interface")
 # A robot from a URDF has its own sensors and its own way to hold a pose.
 _NOT_WITH_URDF = ("noise", "safe_stiffness", "safe_damping")
 
@@ -61,6 +61,9 @@ class SimRobotSettings(NodeSettings):
         "What moves it: its own controller, joint_commands, or a serial_bridge on port.",
         choices=("self", "topics", "serial"),
     )
+    command_interface: str = setting(
+        "effort", "What an arm's joint_commands hold.", choices=("effort", "position")
+    )
     port: str = setting("", "With drive serial, the path that becomes its serial port.")
     command_timeout: float = setting(
         0.1, "With drive topics, the seconds that a command lasts.", low=1e-3, high=60
@@ -84,6 +87,7 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
 
     A command acts from the next sample on, and each state holds the efforts that act from then.
     An arm or a quadruped also gives `robot_description`, and its commands act one sample late.
+    `~/true_force` has the force on an arm's tip.
     """
 
     def __init__(self) -> None:
@@ -162,7 +166,8 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
             effort=settings.effort,
             pickup=settings.pickup,
         )
-        return UrdfRobot(self, urdf, settings.tips, scenario, settings.seed)
+        is_servoed = settings.command_interface == "position"
+        return UrdfRobot(self, urdf, settings.tips, scenario, settings.seed, is_servoed)
 
     def _refuse(self, names: tuple[str, ...], reason: str) -> None:
         for name in names:
@@ -187,6 +192,7 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
         self._is_overdue = bool(self._lockstep.seconds_to_wait())
         if self._is_overdue:
             return
+        last = self._due
         if self.settings.lockstep:
             self._due += self._period
         else:
@@ -194,7 +200,10 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
             self._due = self.get_clock().now().nanoseconds + left - self._period
         command = self._watchdog.in_force(self._micros)[0]
         if self._robot:
-            self._sample(partial(self._robot.obey, np.array(command) if command else None))
+            # A real arm moves on through the samples that this process was too late to send.
+            periods = round((self._due - last) / self._period)
+            periods = periods if 0 < self._due - last < _LONGEST_STALL * 1e9 else 1
+            self._sample(partial(self._robot.obey, np.array(command) if command else None, periods))
             return
         simulation = self._simulation
         positions, velocities = simulation.sense()
@@ -222,6 +231,8 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
     def _on_command(self, command: JointState) -> None:
         if self._is_unplugged:
             return
+        if self.settings.command_interface == "position":
+            command.effort = command.position
         try:
             efforts = commands.efforts_of(command, self._motors)
         except RenoError:
@@ -273,6 +284,8 @@ class SimRobotNode(ManagedNode[SimRobotSettings]):
         truth = Mode(mode=reading.contact, contact=reading.contact, valid=True, probability=1.0)
         truth.header.stamp = stamp
         self._truths.publish(truth)
+        if robot:
+            robot.publish_force(stamp)
         self._counts["samples"] += 1
 
     def _unplug(self, request: SetBool.Request) -> str:

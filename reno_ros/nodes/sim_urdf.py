@@ -1,10 +1,11 @@
-"""The topics that `sim_robot` has for a robot with a URDF: its description, and its IMU."""
+"""The topics that `sim_robot` has for a robot with a URDF: its description, IMU and true force."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Vector3Stamped
 from rclpy.node import Node
 from sensor_msgs.msg import Imu
 from std_msgs.msg import String
@@ -26,12 +27,24 @@ def read_urdf(path: str) -> str:
 
 
 class UrdfRobot:
-    """A `UrdfSimulation` on a node. A reading's contact has a bit a tip, in the URDF's order."""
+    """A `UrdfSimulation` on a node. A reading's contact has a bit a tip, in the URDF's order.
+
+    If it `is_servoed`, its commands are positions.
+    """
 
     def __init__(
-        self, node: Node, urdf: str, tips: Sequence[str], scenario: Scenario, seed: int
+        self,
+        node: Node,
+        urdf: str,
+        tips: Sequence[str],
+        scenario: Scenario,
+        seed: int,
+        is_servoed: bool,
     ) -> None:
         self._simulation = simulation = UrdfSimulation(urdf, tips, scenario, seed)
+        if is_servoed and simulation.skeleton.is_legged:
+            raise RenoError("only an arm takes position commands")
+        self._obey = simulation.follow if is_servoed else simulation.step
         description = simulation.skeleton.description
         self.joints = simulation.joints
         self.tips = [link for link in description.links if link in simulation.tips]
@@ -43,20 +56,32 @@ class UrdfRobot:
         if simulation.has_imu:
             self._imu = node.create_publisher(Imu, "imu", QUEUE_DEPTH)
         self._imu_values: list[float] = []
+        self._forces: Any = None
+        if not simulation.skeleton.is_legged:
+            self._forces = node.create_publisher(Vector3Stamped, "~/true_force", QUEUE_DEPTH)
+        self._force = Vector3Stamped()
+        self._force.header.frame_id = self._frame
 
     def close(self) -> None:
         """Remove the topics."""
-        for publisher in filter(None, (self._description, self._imu)):
+        for publisher in filter(None, (self._description, self._imu, self._forces)):
             self._node.destroy_publisher(publisher)
 
     def step(self) -> Reading:
         """Run one period under the robot's own controller."""
         return self._reading(self._simulation.step())
 
-    def obey(self, efforts: Floats | None) -> Reading:
-        """Run one period under these efforts. With none, hold the pose."""
-        simulation = self._simulation
-        return self._reading(simulation.hold() if efforts is None else simulation.step(efforts))
+    def obey(self, command: Floats | None, periods: int) -> Reading:
+        """Run on under this command, and return the last reading. With none, hold the pose."""
+        for _ in range(max(periods, 1)):
+            reading = self._simulation.hold() if command is None else self._obey(command)
+        return self._reading(reading)
+
+    def publish_force(self, stamp: Time) -> None:
+        """Send the last reading's force on an arm's tip, if anyone listens."""
+        if self._forces and self._forces.get_subscription_count():
+            self._force.header.stamp = stamp
+            self._forces.publish(self._force)
 
     def imu_message(self, stamp: Time) -> Imu | None:
         """Return the IMU's part of the last reading, if the robot has one."""
@@ -75,6 +100,7 @@ class UrdfRobot:
         self._imu.publish(message)
 
     def _reading(self, reading: UrdfReading) -> Reading:
-        self._imu_values = reading.imu.tolist()
+        self._imu_values, force = reading.imu.tolist(), self._force.vector
+        force.x, force.y, force.z = reading.forces[0].tolist()
         contact = sum(bit for bit, on in zip(self._bits, reading.contacts, strict=True) if on)
         return Reading(reading.positions, reading.velocities, reading.efforts, contact)

@@ -29,7 +29,8 @@ class UrdfPlant:
     """Holds efforts for one period at a time. `state` and `speeds` are MuJoCo's qpos and qvel.
 
     `touching` (tips,), `forces` (tips, 3) and `imu` (6,) are of the last period, in the root's
-    axes. `push` is the force and torque on the scenario's pushed link, in the world's axes.
+    axes. `push` is the force and torque on the scenario's pushed link, in the world's axes, and
+    `tips` (tips, 3) are where the tips are in the world.
     """
 
     def __init__(
@@ -65,6 +66,7 @@ class UrdfPlant:
         self.push = self._data.body("pushed").xfrc_applied
         self._payload, self._sensed = model.body("payload"), self._data.sensordata
         self._axes = self._data.site_xmat.reshape(-1, 3, 3)
+        self.tips = self._data.site_xpos[1:]
         self.touching, self.forces = np.zeros(len(tips), bool), np.zeros((len(tips), 3))
         self.imu = np.array([0, 0, 0, 0, 0, -model.opt.gravity[2]])
         self._warnings = self._data.warning.number
@@ -72,6 +74,16 @@ class UrdfPlant:
     def carry(self, mass: float) -> None:
         """Set the payload, in kg."""
         self._payload.mass[:], self._payload.inertia[:] = mass, mass * _GYRATION**2
+
+    def push_on(self, body: int, force: Floats) -> None:
+        """Keep pushing on the centre of mass of one of the skeleton's bodies."""
+        self._data.body(f"body{body}").xfrc_applied[:3] = force
+
+    def shift_surface(self, index: int, shift: Floats) -> None:
+        """Move a surface by this vector."""
+        self._model.geom(f"surface{index}").pos[:] += shift
+        self._model.geom(f"surface{index}").sameframe[:] = 0
+        self._data.geom(f"surface{index}").xpos[:] += shift
 
     def apply(self, efforts: Floats) -> None:
         """Hold the joints' efforts for one period."""

@@ -17,6 +17,7 @@ from reno_ros.physics.urdf.plant import UrdfPlant
 from reno_ros.physics.urdf.run import Run
 from reno_ros.physics.urdf.scenario import Scenario
 from reno_ros.physics.urdf.sensors import UrdfSensors
+from reno_ros.physics.urdf.servo import PositionServo
 from reno_ros.physics.urdf.skeleton import GRAVITY, Skeleton
 from reno_ros.signals.recording import Recording
 
@@ -58,7 +59,8 @@ class UrdfSimulation:
         self.joints = [joint.name for joint in skeleton.joints]
         self.has_imu = skeleton.is_legged and scenario.imu
         # With a stream each, a seed's plant stays the same in every scenario.
-        drives, task, plant, sensors, pushes, self._random = np.random.default_rng(seed).spawn(6)
+        streams = np.random.default_rng(seed).spawn(7)
+        drives, task, plant, sensors, pushes, self._random, servo = streams
         self.drives = Drives(skeleton, drives)
         self._model = NominalModel(skeleton, self.drives.rated_inertia)
         arguments = skeleton, self._model, scenario, task
@@ -67,9 +69,20 @@ class UrdfSimulation:
         self.plant = UrdfPlant(skeleton, self.drives, self.surfaces, scenario, start, plant)
         self.sensors = UrdfSensors(skeleton, scenario, sensors)
         self._pushes = Pushes(skeleton, scenario.push, pushes) if scenario.push else None
+        self._servo = PositionServo(self._model, scenario, servo)
         self._pending = deque([self._model.gravity(start)] * scenario.delay)
         self._row, self._payload, self._contacts = 0, 0.0, self.plant.touching
         self._held = self.plant.positions.copy()
+
+    def place(self, positions: Floats) -> None:
+        """Put an arm that has not yet moved in another pose."""
+        self.plant.positions[:], self._held = positions, positions
+        self._pending = deque([self._model.gravity(positions)] * self.scenario.delay)
+
+    def outline(self, positions: Floats) -> Floats:
+        """Return where an arm's joints and its tip are in a pose."""
+        self._model.move(positions)
+        return np.vstack([self._model.anchors, self._model.tips])
 
     def step(self, efforts: Floats | None = None) -> UrdfReading:
         """Read the sensors, and run one period under these efforts or the robot's own."""
@@ -77,6 +90,15 @@ class UrdfSimulation:
         if efforts is None:
             efforts = self._task.command(positions, velocities, self.plant)
         self._held = positions
+        return self._run(positions, velocities, efforts)
+
+    def follow(self, targets: Floats) -> UrdfReading:
+        """Run one period of an arm under its position servo, with these commands."""
+        positions, velocities = self.sensors.joints(self.plant.positions)
+        self._held = positions
+        efforts = self._servo.efforts(targets, positions, self.plant.speeds)
+        # The servo is in the drive, so the delay is of the targets and not of its efforts.
+        self._pending = deque([self._clipped(efforts)] * self.scenario.delay)
         return self._run(positions, velocities, efforts)
 
     def hold(self) -> UrdfReading:
@@ -116,8 +138,7 @@ class UrdfSimulation:
         )
 
     def _run(self, positions: Floats, velocities: Floats, efforts: Floats) -> UrdfReading:
-        plant, limit = self.plant, self.drives.limit
-        command = np.minimum(np.maximum(efforts, -limit), limit)
+        plant, command = self.plant, self._clipped(efforts)
         self._pending.append(command)
         acting = self._pending.popleft()
         reading = UrdfReading(
@@ -131,6 +152,9 @@ class UrdfSimulation:
         )
         self._advance(acting)
         return reading
+
+    def _clipped(self, efforts: Floats) -> Floats:
+        return np.minimum(np.maximum(efforts, -self.drives.limit), self.drives.limit)
 
     def _reported(self, command: Floats, acting: Floats, positions: Floats) -> Floats:
         match self.scenario.effort:
