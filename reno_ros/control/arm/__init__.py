@@ -1,0 +1,1 @@
+"""Force control of an arm that has a URDF and no force sensor."""
