@@ -129,4 +129,4 @@ def _trusted_modes(model: SwitchedModel) -> Ints:
 def refuse_body(model: SwitchedModel) -> None:
     """Raise for a model whose matrices hold at one pose only."""
     if model.body:
-        raise RenoError("the controller needs a model without a URDF: give the identifier a state")
+        raise RenoError("the model is of an arm: set force, or use a model without a URDF")

@@ -8,16 +8,18 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from reno_ros.control.arm.settings import ForceSettings
 from reno_ros.control.compilation import compile_control
-from reno_ros.control.settings import ControlSettings
 from reno_ros.control.supervisor import Phase, Supervisor
 from reno_ros.control.switched_law import SwitchedLaw
 from reno_ros.errors import RenoError
 from reno_ros.nodes import commands
+from reno_ros.nodes.arm_topics import ArmTopics
 from reno_ros.nodes.command_output import CommandOutput
 from reno_ros.nodes.feed import Feed
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.model_client import ModelClient
+from reno_ros.nodes.paced_model_client import PacedModelClient
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import serve
 from reno_ros.nodes.subscriptions import LATCHED
@@ -34,7 +36,7 @@ _OVERDUE = 1.5
 
 
 @dataclass(frozen=True)
-class ControllerSettings(NodeSettings, ControlSettings):
+class ControllerSettings(NodeSettings, ForceSettings):
     """The controller node's parameters."""
 
     state: tuple[str, ...] = setting(
@@ -64,6 +66,7 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         self._timer: Any = None
         self._checker: Any = None
         self._output: CommandOutput | None = None
+        self._arm: ArmTopics | None = None
         self._status = self.create_publisher(DiagnosticArray, "~/status", LATCHED)
         self.create_subscription(JointTrajectory, "~/reference", self._on_reference, 10)
         serve(self, SetBool, "enable", self._enable)
@@ -81,7 +84,11 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         self._shown: tuple[Phase, str] | None = None
         self._refusal = ""
         state, applied = (split_patterns(",".join(p)) for p in (settings.state, settings.input))
-        self._client = ModelClient(self, settings.identifier, on_model=self._on_model)
+        client = PacedModelClient if settings.force else ModelClient
+        self._client = client(self, settings.identifier, on_model=self._on_model)
+        if settings.force:
+            self._arm = ArmTopics(self, self._current)
+            applied = applied or tuple(f"joint_states/{joint}/effort" for joint in settings.joints)
         self._feed = Feed(self, state, applied, self._use, self._on_sample)
         self._timer = self.create_steady_timer(_POLL_PERIOD, self._watch)
         self._checker = self.create_steady_timer(_POLL_PERIOD, self._check_output)
@@ -107,7 +114,9 @@ class ControllerNode(ManagedNode[ControllerSettings]):
             self._feed.subscriptions.close()
         if self._client:
             self._client.close()
-        self._timer = self._checker = None
+        if self._arm:
+            self._arm.close()
+        self._timer = self._checker = self._arm = None
         self._output = self._feed = self._client = self._supervisor = None
 
     def health(self) -> Health:
@@ -116,7 +125,7 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         if not (self._supervisor and self._supervisor.phase is Phase.TRACKING):
             self._feed.subscriptions.refresh()
         health = Health("waiting for the state", warnings=self._feed.problems())
-        health.warnings += filter(None, [self._refusal])
+        health.warnings += filter(None, [self._refusal, self._arm.refusal if self._arm else ""])
         health.errors += filter(None, [self._output.fault])
         if supervisor := self._supervisor:
             health.summary = f"{supervisor.phase.value}: {supervisor.reason}"
@@ -154,6 +163,8 @@ class ControllerNode(ManagedNode[ControllerSettings]):
             self._output.send(command, supervisor, sample.time)
             self._watch_after(_OVERDUE * supervisor.history.period)
         self._show()
+        if isinstance(self._client, PacedModelClient):
+            self._client.advance()
 
     def _watch(self) -> None:
         assert self._feed is not None and self._output is not None
@@ -195,6 +206,8 @@ class ControllerNode(ManagedNode[ControllerSettings]):
     def _show(self) -> None:
         """Publish the phase and its reason at once, when they change."""
         supervisor = self._supervisor
+        if supervisor and self._arm:
+            self._arm.show(supervisor)
         if supervisor is None or self._shown == (supervisor.phase, supervisor.reason):
             return
         self._shown = supervisor.phase, supervisor.reason
@@ -211,6 +224,8 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         try:
             self.require_active()
             supervisor = self._current()
+            if self._arm:
+                self._arm.require_holding()
             supervisor.follow(reference_of(message, supervisor.history.time))
             self._refusal = ""
         except RenoError as error:

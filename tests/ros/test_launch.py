@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from ros_graph import NodeProcess
 
 from reno_interfaces.msg import Contacts, Mode
@@ -60,3 +61,11 @@ def test_the_simulated_arm_with_its_own_config(graph):
     answers = graph.collect(Contacts, "/identifier/contacts")
     graph.until(lambda: answers and answers[-1].valid and answers[-1].tips[0].contact, "a touch")
     assert started.stop() == 0
+
+
+def test_the_arm_that_wipes(graph):
+    started = launch(graph, "arm.launch.py", "namespace:=robot1")
+    stages = graph.collect(DiagnosticArray, "/robot1/controller/stage")
+    graph.until(lambda: stages and stages[-1].status[0].name == "probing", "the probing")
+    assert started.stop() == 0
+    assert started.log.count("process has finished cleanly") == 4
