@@ -7,7 +7,12 @@ MAKEFLAGS += --no-print-directory
 PIP := .venv/bin/pip install --quiet -c .venv/constraints.txt
 DEMO := .venv/.package .venv/.interfaces .venv/.kernels
 
+# Both stories, or with ARGS the one that they ask for.
 demo: $(DEMO)
+ifeq ($(ARGS),)
+	@scripts/with-ros reno demo --robot arm --out reno-demo/arm
+	@echo
+endif
 	@scripts/with-ros reno demo $(ARGS)
 
 test: $(DEMO) .venv/.test
@@ -33,7 +38,7 @@ clean:
 
 # An editable install leaves out the ament resources, so links put them where ROS looks.
 # `ros2 launch` does not follow a link to a folder.
-.venv/.package: .venv/.ros setup.py setup.cfg
+.venv/.package: .venv/.ros setup.py setup.cfg launch
 	@echo "Installing reno_ros." >&2
 	@$(PIP) -e '.[robot,sim]' >&2
 	@mkdir -p .venv/share/reno_ros/launch .venv/share/ament_index/resource_index/packages
@@ -55,6 +60,7 @@ clean:
 .venv/.kernels: $(wildcard reno_ros/body/*.py reno_ros/signals/*.py reno_ros/solver/*.py reno_ros/switched/*.py reno_ros/switched/*/*.py) | .venv/.package
 	@echo "Compiling the numba kernels." >&2
 	@.venv/bin/python -m reno_ros.switched.warm_up
+	@.venv/bin/python -c 'from reno_ros.control.arm.law import compile_arm_law; compile_arm_law()'
 	@touch $@
 
 # The tests train small operators. The pin is the torch that they were last run with.

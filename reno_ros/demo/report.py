@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from reno_ros.demo.presses import PRESS_SECONDS
 from reno_ros.demo.results import GRIDS, Answered, DemoRun, Plan
@@ -22,8 +23,13 @@ def write_report(page: PathLike, picture: PathLike, run: DemoRun) -> None:
         _pressure(axes["pad"], run.plan)
         _last_press(axes["force"], axes["error"], run)
         write_page(page, "demo.html", scores=run.score_lines(), model=run.model, story=figure)
-        with replacing(picture) as scratch:
-            figure.savefig(scratch, dpi=_PICTURE_DPI)
+        save_picture(picture, figure)
+
+
+def save_picture(path: PathLike, figure: Figure) -> None:
+    """Write a figure as a PNG file, atomically."""
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=_PICTURE_DPI)
 
 
 def _exploration(axes: Axes, answered: Answered) -> None:

@@ -24,7 +24,7 @@ from reno_ros.switched.model.switched_model import SwitchedModel
 WANTED_FORCE = 2.0
 # The simulator waits for the controller, so that a busy machine slows the story but does not
 # change it. The time-outs are then in seconds that the machine may stall for.
-_LOCKSTEP: dict[str, dict[str, Any]] = {
+LOCKSTEP: dict[str, dict[str, Any]] = {
     "sim_robot": {"lockstep": 1.0},
     "serial_bridge": {"stamps": "device", "command_timeout": 1.0},
     "identifier": {"max_age": 5.0},
@@ -54,7 +54,7 @@ class Story:
             nodes["serial_bridge"] = {"port": port}
             nodes["sim_robot"] |= {"drive": "serial", "port": port}
         for name, own in nodes.items():
-            launcher.start(name, **own, **_LOCKSTEP.get(name, {}))
+            launcher.start(name, **own, **LOCKSTEP.get(name, {}))
 
     def tell(self, count: int) -> DemoRun:
         """Run it all, with `count` presses on each model."""

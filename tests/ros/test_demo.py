@@ -23,3 +23,16 @@ def test_the_demo_runs_without_torch(tmp_path, link):
     assert "<img" in Path(scores["report"]).read_text()
     assert (tmp_path / "serial_bridge.log").exists() == bool(link)
     assert not any("Traceback" in log.read_text() for log in tmp_path.glob("*.log"))
+
+
+def test_the_arm_finds_and_wipes_a_table(tmp_path):
+    words = ["demo", "--robot", "arm", "--json", "--out", tmp_path]
+    result = subprocess.run(
+        [sys.executable, "-m", "reno_ros", *words], capture_output=True, text=True, timeout=900
+    )
+    assert result.returncode == 0, result.stderr
+    scores = json.loads(result.stdout)
+    assert scores["force_error"]["switched"] < 1 and 0 < scores["force_error"]["impedance"] < 3
+    assert scores["path_error_mm"]["switched"] < 2 and scores["overshoot"]["switched"] < 0.2
+    assert scores["normal_error_degrees"] < 0.2 and "<img" in Path(scores["report"]).read_text()
+    assert not any("Traceback" in log.read_text() for log in tmp_path.glob("*.log"))
