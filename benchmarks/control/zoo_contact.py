@@ -76,7 +76,7 @@ def pid_error(robot: ZooRobot, tuning: Floats) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=6000, help="the first seed")
-    parser.add_argument("--robots", type=int, default=16)
+    parser.add_argument("--robots", type=int, default=9)
     arguments, rows = parser.parse_args(), []
     threadpool_limits(1)
     print(

@@ -15,7 +15,8 @@ _REVERSALS, _DYING = 8, 0.6
 # A swing counts from this share of the command's range, or of what it can slew in these seconds.
 _LEAST_SWING, _SWING_SECONDS = 0.25, 0.1
 # A joint must move once its command has changed by this share of its range, for these seconds.
-_MUST_MOVE, _STILL_SECONDS = 0.25, 0.05
+# Where there are other joints, their braking can load one that friction holds, and so it is longer.
+_MUST_MOVE, _STILL_SECONDS, _COUPLED_STILL_SECONDS = 0.25, 0.05, 0.15
 _SATURATED, _PLACE, _ANCHOR, _PUSHED = range(4)
 _PEAK, _TURN, _HEADING, _SINCE, _COUNT, _WIDEST = range(6)
 _FAULTS = (
@@ -112,7 +113,7 @@ def judged(
             own[_PLACE], own[_ANCHOR], own[_PUSHED] = positions[i], command, 0.0
         elif abs(command - own[_ANCHOR]) > _MUST_MOVE * min(span, slew[i]):
             own[_PUSHED] += seconds
-            if own[_PUSHED] > _STILL_SECONDS:
+            if own[_PUSHED] > (_COUPLED_STILL_SECONDS if len(commands) > 1 else _STILL_SECONDS):
                 return 2, i
     return 0, 0
 
