@@ -52,13 +52,14 @@ class Screen:
 @njit(cache=True)
 def _screened(row: Floats, least: Floats, can_die: np.ndarray, memory: Floats) -> tuple[int, int]:
     finding, channel = Finding.GOOD.value, 0
-    sizes = np.abs(row - memory[_LAST])
+    sizes, missed = np.abs(row - memory[_LAST]), memory[_SUSPECTS].max()
     for i in range(len(row)):
         if least[i] == _LEAST_LEAP and sizes[i] > math.pi:
             sizes[i] = abs(sizes[i] - 2 * math.pi)
         most, own = max(SPIKE_FACTOR * memory[_LARGEST, i], least[i]), Finding.GOOD.value
         if least[i] == _LEAST_SPEED_LEAP and memory[_SUSPECTS, i]:
             most *= _IMPACT
+        most += missed * least[i]
         memory[_SUSPECTS, i] = memory[_SUSPECTS, i] + 1 if sizes[i] > most > 0 else 0
         if memory[_SUSPECTS, i] > SPIKE_ROWS:
             own = Finding.JUMP.value if least[i] else own

@@ -16,7 +16,7 @@ def refit():
     rig.enable(identified(0))
     rig.follow(presses.presses(rig.time + 0.4, 1.2e-3, 10))
     model = identify(rig.run(10).recording())
-    gains = [each.matrices[:, 2:, 4:6] for each in (model, identified(0))]
+    gains = [each.core[:, 2:4, 4:6] for each in (model, identified(0))]
     assert np.abs(gains[0] - gains[1][0]).max() > 2
     return model
 

@@ -235,8 +235,9 @@ def test_a_model_whose_margins_cannot_hold_is_refused():
     with pytest.raises(RenoError, match="unstable within the uncertainty"):
         bench_of(RAIL, ENCODER).enable(replace(model, standard_errors=np.abs(model.core)))
     noisy = replace(model.certificate, tolerance=1e6 * model.certificate.tolerance)
+    quality = replace(model.quality, typical_change=noisy.tolerance)
     with pytest.raises(RenoError, match="noise"):
-        bench_of(RAIL, ENCODER).enable(replace(model, certificate=noisy))
+        bench_of(RAIL, ENCODER).enable(replace(model, certificate=noisy, quality=quality))
 
 
 @pytest.mark.parametrize("interface", SERVOS)
