@@ -4,6 +4,7 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 from manual import run_snippets
 from robots import ARM, run_of
 from systems import cart, spring, write_csv
@@ -57,4 +58,5 @@ def test_the_snippets_of_your_arm_or_legged_robot(tmp_path, monkeypatch):
     Path("robot.urdf").write_text(ARM)
     names = run_snippets("your-arm-or-legged-robot.md")
     assert names["tips"].forces.shape == (10_000, 1, 3) and names["states"].shape == (26, 12)
+    assert np.isfinite(names["model"].band_at(50)).all() and names["model"].band_at(50).all()
     assert names["table"].normal[2] > 0.9 and names["pressing"].B.shape[1] == 6

@@ -19,7 +19,7 @@ from reno_ros.signals.blocks import spread_blocks
 from reno_ros.signals.channels import Patterns
 from reno_ros.signals.cleaning import drop_causes, moving_steps
 from reno_ros.signals.steps import Steps
-from reno_ros.switched.certification.body import body_skills, certified_surfaces
+from reno_ros.switched.certification.body import body_band, body_skills, certified_surfaces
 from reno_ros.switched.certification.tree import TreeCounts
 from reno_ros.switched.model.body_modes import body_fields, body_sampling
 from reno_ros.switched.model.certificate import Certificate, ContactEvidence, Quality
@@ -126,6 +126,7 @@ def certified_body(
         typical,
         skills,
         own_skills,
+        body_band(skim, steps, max(round(settings.horizon / sampling.timing.dt), horizon)),
     )
     tolerance = _STEP_TOLERANCE * np.maximum(own_skills[0].errors, 1e-12)
     verdict = "yes" if samples and left_out <= budget * samples else "unknown"

@@ -35,7 +35,8 @@ class IdentifySettings(BodySettings):
     horizon: float = setting(
         0.1,
         "The seconds ahead that the model is fitted to predict, and is tested at. "
-        "0 fits single steps only, which gives no memory and fewer modes.",
+        "0 fits single steps only, which gives no memory and fewer modes. "
+        "With a URDF it is how far the band reaches.",
         low=0,
         high=2,
     )

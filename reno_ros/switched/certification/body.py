@@ -19,7 +19,8 @@ from reno_ros.body.touches import Skim
 from reno_ros.signals.pairs import Pairs
 from reno_ros.signals.steps import Steps
 from reno_ros.switched.certification.tree import RepairTree, TreeCounts
-from reno_ros.switched.model.body_modes import body_ends, body_sampling
+from reno_ros.switched.model.band import Band, band_steps
+from reno_ros.switched.model.body_modes import body_ends, body_sampling, efforts_of
 from reno_ros.switched.model.certificate import Skill
 from reno_ros.switched.regression import Standardiser
 
@@ -94,18 +95,10 @@ def body_skills(
     skim: Skim, steps: Steps, horizon: int
 ) -> tuple[tuple[Skill, ...], tuple[Skill, ...]]:
     """Return the skills on held-out rows and on all."""
-    body, found = skim.body, skim.readings
-    pairs, whole = body_sampling(body).pairs(steps)
-    states, inputs = np.split(pairs.points, [pairs.states], axis=1)
-    breaks = np.r_[np.cumsum(~whole | pairs.starts), np.full(horizon + 1, -1)]
-    usable = found.sound & (breaks[skim.rows] == breaks[skim.rows + horizon + 1])
-    # A tip that presses where there are surfaces is left to them. Any other touch is unknown.
-    has_surface = np.isin(body.robot.tips, [each.tip for each in body.surfaces if each.active])
-    held = found.contacts & ~(has_surface & (found.places == AT_TIP))
-    modes, skills = held @ (1 << np.arange(held.shape[1])), []
-    for kept in (usable & is_held_out(skim.rows, body.sensing.timing.dt), usable):
-        at = np.flatnonzero(kept)
-        at = at[:: len(at) // _MOST_ORIGINS + 1]
+    body, found, skills = skim.body, skim.readings, []
+    pairs, modes, *origins = _origins(skim, steps, horizon)
+    states, inputs = pairs.points[:, : pairs.states], pairs.inputs
+    for at in origins:
         firsts, own = skim.rows[at] + 1, []
         for ahead in (1, horizon):
             truth, spans = states[firsts + ahead], np.c_[firsts, firsts + ahead]
@@ -118,6 +111,37 @@ def body_skills(
             own.append(Skill(ahead, *sizes))
         skills.append(tuple(own))
     return skills[0], skills[1]
+
+
+def body_band(skim: Skim, steps: Steps, horizon: int) -> Band:
+    """Measure it up to the horizon, on held-out rollouts that know no more than the state."""
+    pairs, modes, at, _ = _origins(skim, steps, horizon)
+    rows, ahead = skim.rows[at, None] + 1 + np.arange(horizon + 1), band_steps(horizon)
+    states, ahead = pairs.points[rows, : pairs.states], ahead[ahead <= horizon]
+    efforts = efforts_of(skim.body, pairs.inputs[rows[:, :-1]])
+    paths = (
+        skim.body.dynamics.roll(states[:, 0], efforts, modes[at])[0] if len(at) else states[:, 1:]
+    )
+    misses = np.nan_to_num(paths - states[:, 1:], nan=_DIVERGED).clip(-_DIVERGED, _DIVERGED)
+    return Band.of(ahead, [misses[:, step - 1] for step in ahead], pairs.states)
+
+
+def _origins(skim: Skim, steps: Steps, horizon: int) -> tuple[Pairs, Ints, Ints, Ints]:
+    """Return the pairs, each reading's mode, and readings to start from: held-out ones, and any."""
+    body, found = skim.body, skim.readings
+    pairs, whole = body_sampling(body).pairs(steps)
+    breaks = np.r_[np.cumsum(~whole | pairs.starts), np.full(horizon + 1, -1)]
+    usable = found.sound & (breaks[skim.rows] == breaks[skim.rows + horizon + 1])
+    # A tip that presses where there are surfaces is left to them. Any other touch is unknown.
+    has_surface = np.isin(body.robot.tips, [each.tip for each in body.surfaces if each.active])
+    held = found.contacts & ~(has_surface & (found.places == AT_TIP))
+    tested, others = (
+        at[:: len(at) // _MOST_ORIGINS + 1]
+        for at in map(
+            np.flatnonzero, (usable & is_held_out(skim.rows, body.sensing.timing.dt), usable)
+        )
+    )
+    return pairs, held @ (1 << np.arange(held.shape[1])), tested, others
 
 
 def _matrix(surface: Surface) -> Floats:

@@ -58,9 +58,9 @@ def roll_body(
     """Return the states after each of `inputs` (runs, steps, inputs), and each step's mode."""
     assert model.body is not None
     states = model.core.shape[1]
-    acting, stages = _delayed(model, origins, inputs)
+    acting, stages = model.delay_line.along(origins[:, states:], inputs)
     paths, modes = model.body.dynamics.roll(
-        origins[:, :states], _efforts(model.body, acting), lasts
+        origins[:, :states], efforts_of(model.body, acting), lasts
     )
     return np.concatenate([paths, stages], axis=2), modes
 
@@ -73,8 +73,9 @@ def matrices_along(
     runs, steps, size = int(np.prod(modes.shape[:-1])), modes.shape[-1], model.core.shape[1]
     paths, width = states.reshape(runs, steps + 1, states.shape[-1]), len(model.input_names)
     applied = np.broadcast_to(np.asarray(inputs, float), (*modes.shape, width))
-    efforts = _efforts(
-        model.body, _delayed(model, paths[:, 0], applied.reshape(runs, steps, width))[0]
+    efforts = efforts_of(
+        model.body,
+        model.delay_line.along(paths[:, 0, size:], applied.reshape(runs, steps, width))[0],
     )
     starts, efforts = paths[:, :-1, :size].reshape(-1, size), efforts.reshape(-1, size // 2)
     found = np.empty((modes.size, *model.core.shape[1:]))
@@ -112,29 +113,14 @@ def body_ends(
     ends, steps = np.empty(origins.shape), counts.max(initial=1)
     for part in chunks(len(origins), max(_MOST_STEPS // steps, 1)):
         rows = np.searchsorted(clock, clock[spans[part, :1]] + np.arange(steps) + 0.5) - 1
-        efforts = _efforts(body, inputs[np.minimum(rows, spans[part, 1:] - 1)])
+        efforts = efforts_of(body, inputs[np.minimum(rows, spans[part, 1:] - 1)])
         paths = body.dynamics.roll(origins[part], efforts, lasts[part], offsets[part])[0]
         ends[part] = paths[np.arange(len(paths)), counts[part] - 1]
     return ends
 
 
-def _delayed(model: ModelParameters, origins: Floats, inputs: Floats) -> tuple[Floats, Floats]:
-    """Return the inputs that act, and the delay line after each step if the origins have it."""
-    (runs, steps, width), line = inputs.shape, model.delay_line
-    stage = origins[:, model.core.shape[1] :]
-    acting, stages = np.empty(inputs.shape), np.empty((runs, steps, stage.shape[1]))
-    if not stage.shape[1]:
-        starts = np.arange(runs * steps) % max(steps, 1) == 0
-        return line(inputs.reshape(runs * steps, width), starts).reshape(inputs.shape), stages
-    onward, leaving = line.matrices()
-    for step in range(steps):
-        known = np.hstack([stage, inputs[:, step]])
-        acting[:, step], stage = known @ leaving.T, known @ onward.T
-        stages[:, step] = stage
-    return acting, stages
-
-
-def _efforts(body: "CalibratedBody", inputs: Floats) -> Floats:
+def efforts_of(body: "CalibratedBody", inputs: Floats) -> Floats:
+    """Return the joints' efforts among the inputs, or zeros if there are none."""
     joints = len(body.robot.joints)
     return (
         inputs[..., :joints] if body.layout.has_efforts else np.zeros((*inputs.shape[:-1], joints))
