@@ -70,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("robots", type=Path)
     parser.add_argument("--parts", nargs="+", default=["effort", "position", "others"])
-    parser.add_argument("--seed", type=int, default=7000)
+    parser.add_argument("--seed", type=int, default=8000)
     parser.add_argument("--surfaces", type=int, default=10)
     parser.add_argument("--serial", action="store_true", help="Use one core.")
     arguments = parser.parse_args()
@@ -82,17 +82,15 @@ def main() -> None:
         ]
         return list(zip(*(map if arguments.serial else in_parallel)(measured, jobs), strict=True))
 
-    count, rows = arguments.surfaces, {}
-    if "effort" in arguments.parts:
-        for number, name in enumerate(ARMS):
-            found = run([name] * count, 100 * number, "effort", {}, (False, True))
-            labels = (f"{name}{end}" for end in ("", ", baseline", ", calibrated baseline"))
-            rows |= dict(zip(labels, found, strict=True))
-            shares = [own[0] / other[0] for own, other in zip(*found[:2], strict=True) if own]
-            print(f"{name}: the force error is at most {max(shares):.2f} of the baseline's")
-        table(rows)
-    if "position" in arguments.parts:
-        table({n: run([n] * count, 300 + 100 * k, "position", {})[0] for k, n in enumerate(ARMS)})
+    count = arguments.surfaces
+    for number, name in enumerate(ARMS if "effort" in arguments.parts else ()):
+        found = run([name] * count, 100 * number, "effort", {}, (False, True))
+        labels = (f"{name}{end}" for end in ("", ", baseline", ", calibrated baseline"))
+        table(dict(zip(labels, found, strict=True)))
+        shares = [own[0] / other[0] for own, other in zip(*found[:2], strict=True) if own]
+        print("\nThe force error over the baseline's, run by run:", np.round(shares, 2))
+    for number, name in enumerate(ARMS if "position" in arguments.parts else ()):
+        table({f"{name}, position": run([name] * count, 300 + 100 * number, "position", {})[0]})
     if "others" in arguments.parts:
         rows = {
             f"Five other arms, {interface} commands": run(OTHER_ARMS, first, interface, {})[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.body.conditioning import FilteredMotion
-from reno_ros.body.regressors import LimbRegressors, LimbRows
+from reno_ros.body.regressors import BREAKAWAY, LimbRegressors, LimbRows
 from reno_ros.body.rigid_body import BASE
 from reno_ros.body.robot import Robot
 from reno_ros.parallel import chunks
@@ -17,6 +17,10 @@ from reno_ros.signals.blocks import spread_blocks
 # The rows of a calibration are this many seconds apart, in blocks of so many.
 _SPACING, _BLOCK = 0.024, 40
 LEAST_ROWS, TRIAL_ROWS, MOST_ROWS = 30, 400, 1600
+# Once an arm has moved in the second number of rows, it may rest in only this share of as many.
+_REST_SHARE, _LEAST_MOVING = 0.1, 50
+# Under this many rad/s, no encoder has ticked within the filter's memory.
+_SILENT = 1e-6
 _HELD_SECONDS, _HELD_EVERY = 0.3, 8
 # The seconds by which an effort may lead or lag the motion, and the most lags that are tried.
 _EARLIEST, _LATEST, _MOST_LAGS = -0.016, 0.04, 29
@@ -25,6 +29,18 @@ _EARLIEST, _LATEST, _MOST_LAGS = -0.016, 0.04, 29
 def is_held_out(rows: Ints, dt: float) -> Bools:
     """Mark the rows that no fit sees, so that the model can be judged on them."""
     return (rows * dt // _HELD_SECONDS) % _HELD_EVERY == _HELD_EVERY - 1
+
+
+def _without_long_rests(speeds: Floats) -> Bools:
+    """Encoders that stand quite still show no noise, and would make motion look like a touch."""
+    fastest = np.abs(speeds).max(axis=1, initial=0)
+    kept, resting = fastest > BREAKAWAY, np.flatnonzero(fastest <= BREAKAWAY)
+    is_silent = (fastest < _SILENT).sum() > _REST_SHARE * len(resting)
+    most = (
+        round(_REST_SHARE * kept.sum()) if is_silent and kept.sum() > _LEAST_MOVING else len(kept)
+    )
+    kept[resting[spread_blocks(len(resting), most, block=1)]] = True
+    return kept
 
 
 def limb_rows(
@@ -72,6 +88,8 @@ class BodySurvey:
         ages = motion.age[rows - lags[-1]], motion.age[rows], motion.age[rows - lags[0]]
         rows = rows[motion.settled[rows - lags[-1]] & (ages[0] < ages[1]) & (ages[1] < ages[2])]
         rows = rows[~is_held_out(rows, dt)]
+        if not robot.is_floating:
+            rows = rows[_without_long_rests(motion.velocities[rows, BASE:])]
         rows = rows[spread_blocks(len(rows), most, block=_BLOCK)]
         return cls.at(robot, regressors, motion, rows, stride * dt, lags.astype(float))
 

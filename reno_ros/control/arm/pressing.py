@@ -29,7 +29,7 @@ _SURPRISE, _SURPRISE_SECONDS, _RECEDING = 0.15, 0.05, 0.1
 # What the observer feels may be this many seconds old.
 _FEELING_SECONDS = 0.04
 # A surface is there if this share of the force is felt.
-_FELT = 0.25
+FELT = 0.25
 # A plane gives the force to this share.
 _DOUBT = 0.01
 # The surface's friction sets in over this speed, in m/s.
@@ -98,7 +98,7 @@ class SurfacePress:
 
     @property
     def _is_felt(self) -> bool:
-        return bool(self.plane.normal @ self._senses.felt > _FELT * self.force)
+        return bool(self.plane.normal @ self._senses.felt > FELT * self.force)
 
     @property
     def _above_aim(self) -> float:

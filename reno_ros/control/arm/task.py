@@ -12,7 +12,7 @@ from reno_ros.arrays import Floats
 from reno_ros.body.surface import Surface
 from reno_ros.control.arm.drives import ArmAim
 from reno_ros.control.arm.path import TipPath
-from reno_ros.control.arm.pressing import PLACED, SurfacePress
+from reno_ros.control.arm.pressing import FELT, PLACED, SurfacePress
 from reno_ros.control.arm.senses import ArmSenses
 from reno_ros.control.arm.settings import ForceSettings
 from reno_ros.control.arm.tool_aim import ToolAim
@@ -236,9 +236,12 @@ class SurfaceTask:
             is_down = pressing.force > (1 - _LANDED) * self.force and not pressing.is_lost
             if settled(is_down, senses.seconds):
                 return
-            height = pressing.plane.height(senses.felt_at)
-            is_early = senses.touched and height > self._placed
-            is_firm = is_early and pressing.plane.normal @ senses.felt > self.force / 2
+            height, felt = (
+                pressing.plane.height(senses.felt_at),
+                pressing.plane.normal @ senses.felt,
+            )
+            is_early = height > self._placed and felt > FELT * self.force
+            is_firm = is_early and felt > 2 * FELT * self.force
             if early(is_early, senses.seconds) or is_firm:
                 raise RenoError(f"the surface is {1e3 * height:.0f} mm nearer than it was")
             if pressing.has_sunk:
