@@ -111,7 +111,7 @@ def test_the_command_line(tmp_path, capsys, monkeypatch):
         header, *rows = csv.reader(file)
     own = ["contact", "probability", "force/x", "force/y", "force/z"]
     assert header[16:22] == ["probability", *(f"tool<i>0/{name}" for name in own)]
-    assert scores(run_of().contacts[1:], np.array([[int(row[-5])] for row in rows[1:]]))[0] > 0.98
+    assert scores(run_of().contacts[1:], np.array([[int(row[17])] for row in rows[1:]]))[0] > 0.98
     assert main(["verify", "m.json", "run.csv"]) == 0
     assert main([*words[:5], "arm.urdf"]) == 1 and "also an input" in capsys.readouterr().err
     assert main(["identify", "run.csv", "--out", "m.json"]) == 1

@@ -69,9 +69,13 @@ class Skill:
 
     @property
     def share(self) -> float:
-        """The median, over the channels, of the error over that of the better naive answer."""
+        """The error over that of the better naive answer, which half of the channels are within.
+
+        Velocities may be mostly noise, and are half of a robot's channels.
+        """
         naive = np.minimum(self.holding, self.spread)
-        return float(np.median(self.errors[naive > 0] / naive[naive > 0])) if naive.any() else 1.0
+        shares = self.errors[naive > 0] / naive[naive > 0]
+        return float(np.quantile(shares, 0.5, method="lower")) if naive.any() else 1.0
 
 
 @dataclass(frozen=True, eq=False)
