@@ -60,6 +60,7 @@ clean:
 .venv/.kernels: $(wildcard reno_ros/body/*.py reno_ros/signals/*.py reno_ros/solver/*.py reno_ros/switched/*.py reno_ros/switched/*/*.py) | .venv/.package
 	@echo "Compiling the numba kernels." >&2
 	@.venv/bin/python -m reno_ros.switched.warm_up
+	@.venv/bin/python -m reno_ros.control.compilation
 	@.venv/bin/python -c 'from reno_ros.control.arm.law import compile_arm_law; compile_arm_law()'
 	@touch $@
 
