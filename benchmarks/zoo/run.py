@@ -43,12 +43,13 @@ def gain_error(model, run):
         model.core[:, [own[0] for own in rows], len(names) :][..., : len(model.input_names)]
         / model.dt
     )
+    # Slides and hinges have other units, so each joint counts in its own typical acceleration.
+    scale = 1 / model.quality.typical_change[[own[0] for own in rows], None]
     for state in model.contact_states:
         own = model.contacts == state
         found = np.average(gains[own], axis=0, weights=model.samples[own])
-        errors.append(
-            (np.linalg.norm(found - run.gains, axis=0) / np.linalg.norm(run.gains, axis=0)).max()
-        )
+        gaps, sizes = (np.linalg.norm(scale * a, axis=0) for a in (found - run.gains, run.gains))
+        errors.append((gaps / sizes).max())
     return min(errors)
 
 

@@ -16,6 +16,7 @@ from reno_ros.switched.dynamics.matrices import UNSHRUNK, ModeFits
 from reno_ros.switched.dynamics.response import (
     DOUBTFUL_RESPONSE,
     SAME_RESPONSE,
+    has_feedback,
     response_gap,
     step_response,
 )
@@ -115,14 +116,15 @@ class Refiner:
     def _references(self, single: _Trial, score: float) -> list[Floats]:
         """Return the responses of the fits to single steps: with memory, and the plain one.
 
-        The plain one goes if the other is far from it, and predicts not much worse.
+        Under feedback the plain one goes, if the other is far from it, and predicts not much worse.
         """
         richer, plain = (
             step_response(*each, self._contacts, self._measured)
             for each in ((single.validation, single.finish()), (self._validation, self._modes))
         )
         is_refuted = response_gap(richer, plain) > DOUBTFUL_RESPONSE
-        return [richer] if is_refuted and single.score < _MUCH_WORSE * score else [richer, plain]
+        is_refuted &= single.score < _MUCH_WORSE * score and has_feedback(single.validation.pairs)
+        return [richer] if is_refuted else [richer, plain]
 
     def _start(self) -> Start:
         plain, pairs = self._plain, self._pairs
