@@ -20,6 +20,11 @@ class Limits:
     state_min: Floats
     state_max: Floats
 
+    def __post_init__(self) -> None:
+        # A strided array would make numba compile again, while the robot moves.
+        for name, values in vars(self).items():
+            object.__setattr__(self, name, np.ascontiguousarray(values, float))
+
     def allowed(self, wanted: Floats, last: Floats, seconds: float) -> Floats:
         """Return the nearest command to `wanted` that may follow `last` after this long."""
         reach = self.slew * seconds
