@@ -131,7 +131,7 @@ class Conditioner:
             steps.states,
             steps.starts | timing.gaps(steps),
             timing.lengths(steps),
-            steps.elapsed,
+            np.ascontiguousarray(steps.elapsed),
             timing.dt,
             self._is_revolute,
             self._kinds,
