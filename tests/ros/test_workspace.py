@@ -25,7 +25,14 @@ def test_each_install_mode_gives_the_executables_and_their_models(graph, tmp_pat
     prefix = tmp_path / "install/reno_ros"
     assert (prefix / "share/reno_ros/launch/reno.launch.py").is_file()
     executables = {path.name for path in (prefix / "lib/reno_ros").iterdir()}
-    assert executables == {"identifier", "surrogate", "controller", "serial_bridge", "sim_robot"}
+    assert executables == {
+        "identifier",
+        "surrogate",
+        "controller",
+        "serial_bridge",
+        "sim_robot",
+        "wiper",
+    }
     script = 'cd "$1"; . install/local_setup.bash; python3 -c "$2"; exec "$3" --ros-args -p "$4"'
     where = "from reno_ros.operators.model_file import *; print(model_path('burgers'))"
     words = tmp_path, where, prefix / "lib/reno_ros/surrogate", "models:=[burgers]"
