@@ -1,5 +1,6 @@
 """A node's process, from start to a clean exit."""
 
+import os
 import signal
 from collections.abc import Callable
 from types import FrameType
@@ -28,6 +29,7 @@ def run(make_node: Callable[[], ManagedNode[Any]]) -> None:
     signal.signal(signal.SIGTERM, stop)
     # Idle BLAS threads spin, and take cores from the controller.
     threadpool_limits(1)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For a copy that loads later, as scipy's does.
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
