@@ -197,7 +197,11 @@ def test_memory_survives_the_file_and_forgets_a_glitch(remembering, tmp_path):
 def test_live_refits_keep_the_memory_and_the_state_runs_on():
     log = spring("second mass", steps=4500)
     with OnlineIdentifier(log.channels.state, log.channels.input, background=False) as identifier:
-        answers, model, counts = feed(identifier, log), identifier.model, identifier.counts
+        rows = list(zip(log.times, log.states, log.applied, strict=True))
+        answers = [identifier.update(*row) for row in rows[:4000]]
+        identifier.name_contact(0, "free")
+        answers += [identifier.update(*row) for row in rows[4000:]]
+        model, counts = identifier.model, identifier.counts
     assert model.memory_names and counts["fits for the horizon"] < counts["proposals"] / 4
     assert error(model, spring("second mass", 1)) < 0.1
     memory, late = model.sampling.memory, answers[-2500:]

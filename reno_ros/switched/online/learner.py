@@ -35,6 +35,8 @@ EARLY_SHARE = 0.75
 # once the window is half full or holds this many horizons.
 NEW_SHARE_TO_REFINE = 0.4
 _HORIZONS_TO_REFINE = 80
+# A fast stream would keep the worker at it, which slows the node. So two are this far apart.
+_SECONDS_BETWEEN = 20.0
 
 
 class Learner:
@@ -172,16 +174,23 @@ class Learner:
         count, last = len(self._window.steps), self._last
         least = _HORIZONS_TO_REFINE * horizon_of(self._settings.horizon, dt)
         has_enough = count >= min(least, self._window.capacity / 2)
-        is_renewed = self._unrefined >= NEW_SHARE_TO_REFINE * count
-        return has_enough and (is_renewed or bool(last and last.quality.unrefined_error))
+        is_lost = bool(last and last.quality.unrefined_error) and self._has_rested(dt, 0.25)
+        return has_enough and (self._is_renewed(dt) or is_lost)
+
+    def _is_renewed(self, dt: float) -> bool:
+        is_new = self._unrefined >= NEW_SHARE_TO_REFINE * len(self._window.steps)
+        return is_new and self._has_rested(dt, 1.0)
+
+    def _has_rested(self, dt: float, share: float) -> bool:
+        is_first = not self._tally["fits for the horizon"]
+        return is_first or self._unrefined * dt >= share * _SECONDS_BETWEEN
 
     def _keeps_refinement(self, drafted: Draft, prepared: Prepared, named: Collection[int]) -> bool:
         """Between fits for the horizon, take only the new detector, while the modes still serve."""
         certifier, last, fitted = self._certifier, self._last, drafted.model
         if not (last and self._richest and last.quality.unrefined_error and certifier is not None):
             return False
-        is_renewed = self._unrefined >= NEW_SHARE_TO_REFINE * len(self._window.steps)
-        if is_renewed or certifier.is_broken or fitted.dt != last.dt:
+        if self._is_renewed(last.dt) or certifier.is_broken or fitted.dt != last.dt:
             return False
         kept, steps = certifier.model, prepared.steps
         numbering = match(fitted, last, self._richest, steps, named)
