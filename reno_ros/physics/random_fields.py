@@ -24,3 +24,15 @@ def gaussian_amplitudes(rng: np.random.Generator, count: int, deviations: Floats
     """Draw amplitudes for `count` functions, whose variance at any point is Σ deviations²."""
     real, imaginary = np.moveaxis(rng.standard_normal((count, 2, *deviations.shape)), 1, 0)
     return deviations * (real + 1j * imaginary)
+
+
+def wandering(rng: np.random.Generator, runs: int, steps: int, count: int) -> Floats:
+    """Return (runs, steps, count) random controls from −1 to 1.
+
+    Each run has its own pace, from a fresh draw at every step to almost none, as plans do.
+    """
+    memory = np.sqrt(rng.uniform(0, 0.98, (runs, 1)))
+    values = rng.standard_normal((runs, steps, count))
+    for step in range(1, steps):
+        values[:, step] = memory * values[:, step - 1] + np.sqrt(1 - memory**2) * values[:, step]
+    return np.tanh(values)
