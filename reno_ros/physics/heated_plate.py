@@ -7,7 +7,7 @@ kelvin, at the cells' centres. The heating q, in K/s, is the control. It is held
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from reno_ros.arrays import Floats
 from reno_ros.physics.random_fields import wandering
@@ -38,7 +38,7 @@ def heating(positions: ArrayLike, powers: ArrayLike = 1.0, points: int = POINTS)
     return PEAK_HEATING * np.asarray(powers)[..., None, None, None] * spots
 
 
-def solve(initial: ArrayLike, controls: ArrayLike) -> Floats:
+def solve(initial: ArrayLike, controls: ArrayLike) -> NDArray[np.float32]:
     """Step (runs, 1, n, n) temperatures under (runs, steps, 1, n, n) heatings.
 
     Return the (runs, steps, 1, n, n) temperatures after each step, in float32.
@@ -63,7 +63,7 @@ def solve(initial: ArrayLike, controls: ArrayLike) -> Floats:
     return states
 
 
-def random_runs(seed: int, runs: int, steps: int = 30) -> dict[str, Floats]:
+def random_runs(seed: int, runs: int, steps: int = 30) -> dict[str, NDArray[np.float32]]:
     """Return the `trajectories` and `controls` of random torch paths, as `reno train` takes."""
     paths = wandering(np.random.default_rng(seed), runs, steps, 3)
     powers = np.minimum(1 + paths[..., 2], 1)

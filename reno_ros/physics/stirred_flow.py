@@ -6,7 +6,7 @@ The forcing f is the control. It is held through each step.
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from reno_ros.arrays import Floats
@@ -41,10 +41,10 @@ def forcing(strengths: ArrayLike, points: int = POINTS) -> Floats:
     profiles = np.exp((np.cos(angles) - 1) / (2 * np.pi * STIRRER_RADIUS) ** 2)
     blobs = profiles[:, 0, :, None] * profiles[:, 1, None, :]
     blobs -= blobs.mean(axis=(1, 2), keepdims=True)  # A periodic flow has no net vorticity.
-    return PEAK_FORCING * np.tensordot(strengths, blobs[:, None], 1)
+    return PEAK_FORCING * np.tensordot(np.asarray(strengths), blobs[:, None], 1)
 
 
-def solve(initial: ArrayLike, controls: ArrayLike, courant: float = COURANT) -> Floats:
+def solve(initial: ArrayLike, controls: ArrayLike, courant: float = COURANT) -> NDArray[np.float32]:
     """Step (runs, 1, n, n) vorticities under (runs, steps, 1, n, n) forcings.
 
     Return the (runs, steps, 1, n, n) vorticities after each step, in float32.
@@ -85,7 +85,7 @@ def solve(initial: ArrayLike, controls: ArrayLike, courant: float = COURANT) -> 
     return states
 
 
-def random_runs(seed: int, runs: int, steps: int = 25) -> dict[str, Floats]:
+def random_runs(seed: int, runs: int, steps: int = 25) -> dict[str, NDArray[np.float32]]:
     """Return the `trajectories` and `controls` of randomly stirred runs, as `reno train` takes."""
     initial = initial_conditions(seed, runs).astype(np.float32)
     strengths = wandering(np.random.default_rng([seed, 1]), runs, steps, len(STIRRERS))
