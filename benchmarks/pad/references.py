@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from reno_ros.array_files import read_arrays
-from reno_ros.physics.pad.data import DataSettings, generate
+from reno_ros.generation import generate
+from reno_ros.physics.pad.data import SolvedPresses
 from reno_ros.physics.pad.shapes import DEPTHS
 
 SEED = 2029
@@ -17,7 +18,6 @@ def references(folder: Path, family: str, workers: int) -> dict[str, np.ndarray]
     """Return the arrays of `reno pad-data`. They are solved once, and kept in the folder."""
     path = folder / f"{family}.npz"
     if not path.exists():
-        presses = {"samples": SAMPLES[family], "seed": SEED, "family": family}
-        settings = DataSettings(**FINE, **presses, shallowest=DEPTHS[0], deepest=DEPTHS[1])
-        generate(path, settings, workers=workers)
+        presses = SolvedPresses(**FINE, family=family, shallowest=DEPTHS[0], deepest=DEPTHS[1])
+        generate(presses, path, samples=SAMPLES[family], seed=SEED, workers=workers)
     return read_arrays(path)

@@ -30,7 +30,9 @@ def sphere(
 
 
 def random_press(
-    seed: Sequence[int], family: str = "mixed", depths: tuple[float, float] = DEPTHS
+    seed: Sequence[int] | np.random.Generator,
+    family: str = "mixed",
+    depths: tuple[float, float] = DEPTHS,
 ) -> Floats:
     """Return the penetration of a random shape of one of `FAMILIES`, at a depth in this range."""
     if family not in FAMILIES:
