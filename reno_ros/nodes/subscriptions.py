@@ -96,19 +96,14 @@ class Subscriptions:
             return [f"{topic} has no publisher"]
         if len(types) > 1:
             return [f"{topic} is published as more than one type: {', '.join(types)}"]
-        qos = _matching_qos([publisher.qos_profile for publisher in publishers], is_held)
+        qos = matching_qos([publisher.qos_profile for publisher in publishers], is_held)
         if link and (link.type_name, link.qos) == (types[0], qos):
             return []
-        module, _, kind = types[0].rpartition("/")
-        try:
-            message_type = getattr(import_module(module.replace("/", ".")), kind)
-        except (ImportError, AttributeError, ValueError):
+        if not (kind := message_type(types[0])):
             return [f"{topic} has the type {types[0]}, whose package is not sourced"]
         if link:
             self._node.destroy_subscription(link.subscription)
-        subscription = self._node.create_subscription(
-            message_type, topic, self._callback_for(name), qos
-        )
+        subscription = self._node.create_subscription(kind, topic, self._callback_for(name), qos)
         self._links[name] = _Link(subscription, types[0], qos)
         self._node.get_logger().info(
             f"reading {topic} ({types[0]}, {qos.reliability.name.lower()})"
@@ -116,7 +111,16 @@ class Subscriptions:
         return []
 
 
-def _matching_qos(offers: Sequence[QoSProfile], is_held: bool) -> QoSProfile:
+def message_type(name: str) -> Any:
+    """Return the class of a type such as `std_msgs/msg/Float64`, or None if it is not sourced."""
+    module, _, kind = name.rpartition("/")
+    try:
+        return getattr(import_module(module.replace("/", ".")), kind)
+    except (ImportError, AttributeError, ValueError):
+        return None
+
+
+def matching_qos(offers: Sequence[QoSProfile], is_held: bool) -> QoSProfile:
     """Ask for no more than every publisher offers, or some would not be heard."""
     qos = QoSProfile(depth=QUEUE_DEPTH)
     if any(offer.reliability != ReliabilityPolicy.RELIABLE for offer in offers):
