@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.physics.pad.shapes import FAMILIES, random_press
 from reno_ros.physics.pad.solver import PadSettings, PadSolver
@@ -27,7 +26,7 @@ class SolvedPresses(PadSettings):
         if self.shallowest > self.deepest:
             raise RenoError(f"shallowest, {self.shallowest}, is beyond deepest, {self.deepest}")
 
-    def __call__(self, random: np.random.Generator) -> tuple[Floats, Floats]:
+    def __call__(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         depths = self.shallowest, self.deepest
         press = random_press(random, self.family, depths).astype(np.float32)
         return press[None], _solver(self).solve(press).fields
