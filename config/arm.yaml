@@ -12,6 +12,10 @@
     path_speed: 0.1  # m/s
     excitation_seconds: 6.0
 
+/**/identifier:
+  ros__parameters:
+    priority: 30  # The controller stops the arm if the identifier's answers are late.
+
 /**/wiper:
   ros__parameters:
     # About 5 cm above the simulated table.

@@ -33,6 +33,7 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=250.0)
     parser.add_argument("--seconds", type=float, default=90.0)
     parser.add_argument("--interface", choices=("effort", "position"), default="effort")
+    parser.add_argument("--no-priority", action="store_true", help="As without rtprio rights.")
     arguments = parser.parse_args()
     case, folder = WipeCase("panda", arguments.robots, 7900), Path(tempfile.mkdtemp())
     simulation, config = case.simulation(), folder / "arm.yaml"
@@ -43,10 +44,14 @@ def main() -> None:
         stages = listen(launcher, DiagnosticArray, "controller/stage", QUEUE_DEPTH)
         own = {"urdf": str(folder / "arm.urdf"), "tips": list(case.tips), "seed": case.seed}
         interface = {"command_interface": arguments.interface}
-        launcher.start("identifier")
-        launcher.start("controller", joints=simulation.joints, **interface)
+        usual = {"priority": 0} if arguments.no_priority else {}
+        launcher.start("identifier", **usual)
+        launcher.start("controller", joints=simulation.joints, **interface, **usual)
         launcher.start("wiper", centre=table_centre(simulation).tolist(), laps=3)
-        launcher.start("sim_robot", rate=arguments.rate, **own, **interface)
+        # The simulator stands for a robot, whose own loop is at ros2_control's priority.
+        launcher.start(
+            "sim_robot", rate=arguments.rate, **own | {"priority": 50} | usual, **interface
+        )
         launcher.until(
             lambda: statuses and statuses[-1][0].status[0].name == "tracking", "tracking"
         )
@@ -64,8 +69,14 @@ def main() -> None:
         cpu = (spent(launcher) - before) / (time.time() - first)
         launcher.spin(0.5)
         print("Cores:", dict(zip(launcher.processes, np.round(cpu, 2).tolist(), strict=True)))
-    answers = {micros(command): sent for command, sent in commands}
-    sampled = [(micros(s), sent) for s, sent in states if 0 < sent - first < arguments.seconds]
+    # A stamp loses some nanoseconds on its way through a float, so the nearest tick is its key.
+    origin, period = micros(states[0][0]), 1e6 / arguments.rate
+
+    def tick(message: JointState) -> int:
+        return round((micros(message) - origin) / period)
+
+    answers = {tick(command): sent for command, sent in reversed(commands)}
+    sampled = [(tick(s), sent) for s, sent in states if 0 < sent - first < arguments.seconds]
     delays = 1e3 * np.array([answers.get(stamp, np.inf) - sent for stamp, sent in sampled])
     met, ticks = (delays < 1e3 / arguments.rate).sum(), round(arguments.seconds * arguments.rate)
     print(f"Commands within a period: {met} of {len(delays)} ({met / len(delays):.2%})")

@@ -7,6 +7,7 @@ differenced twice, would pass at every frequency.
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -85,6 +86,7 @@ class FilteredMotion(NamedTuple):
         return FilteredMotion._make(np.ascontiguousarray(column[rows]) for column in self)
 
 
+@lru_cache(maxsize=16)
 def low_pass(delay: float) -> Floats:
     """Return the weights of an input and the last three outputs, for about this delay in steps."""
     pair = -_DAMPING + 1j * math.sqrt(1 - _DAMPING**2)

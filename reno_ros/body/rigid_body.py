@@ -93,7 +93,8 @@ class RigidBody:
         carriers = {joint.name for tip in tips for joint in description.path(tip)}
         is_aside = [name in mimics and name not in carriers for name in self._bodies]
         self._carrying = self._coupling * np.r_[np.ones(BASE), np.logical_not(is_aside)][:, None]
-        self._has_mimics = bool(mimics)
+        self._has_mimics, self._is_lower = bool(mimics), np.tri(model.nv, dtype=bool)
+        self._upward = np.r_[AT_REST, np.zeros(model.nv - BASE)]
         self._to_positions = np.insert(self._coupling[:, BASE:], 0, 0, axis=0).T.copy()
 
     def body_of(self, link: str) -> int:
@@ -158,22 +159,21 @@ class RigidBody:
     def gravity(self, positions: Floats) -> Floats:
         """Return the joints' torques that hold each row's pose."""
         model, data, still = self._model, self._data, np.zeros(self._model.nv)
-        upward, torques = np.r_[AT_REST, still[BASE:]], np.empty((len(positions), model.nv))
+        torques = np.empty((len(positions), model.nv))
         for row, q in enumerate(self._placed(positions)):
-            torques[row] = pinocchio.rnea(model, data, q, still, upward)
+            torques[row] = pinocchio.rnea(model, data, q, still, self._upward)
         return torques @ self._coupling[:, BASE:]
 
     def expansion(self, positions: Floats, velocities: Floats) -> Expansion:
         """Expand the dynamics about rows of joint states, with the root at rest and level."""
         model, data, count, tips = self._model, self._data, len(positions), len(self._frames)
         still, aligned = np.zeros(model.nv), pinocchio.LOCAL_WORLD_ALIGNED
-        upward, bias = np.r_[AT_REST, still[BASE:]], np.empty((count, model.nv))
-        slopes = np.empty((3, count, model.nv, model.nv))
+        bias, slopes = np.empty((count, model.nv)), np.empty((3, count, model.nv, model.nv))
         points, drifts = np.empty((2, count, tips, 3))
         jacobians = np.empty((count, tips, 3, model.nv))
         speeds = velocities @ self._coupling[:, BASE:].T
         for row, (q, v) in enumerate(zip(self._placed(positions), speeds, strict=True)):
-            slopes[:, row] = pinocchio.computeRNEADerivatives(model, data, q, v, upward)
+            slopes[:, row] = pinocchio.computeRNEADerivatives(model, data, q, v, self._upward)
             bias[row] = data.tau
             pinocchio.forwardKinematics(model, data, q, v, still)
             pinocchio.computeJointJacobians(model, data)
@@ -183,7 +183,7 @@ class RigidBody:
                 drift = pinocchio.getFrameClassicalAcceleration(model, data, frame, aligned)
                 drifts[row, tip] = drift.linear
         # Pinocchio promises only the upper triangle of the inertia.
-        slopes[2] = np.triu(slopes[2]) + np.triu(slopes[2], 1).swapaxes(1, 2)
+        slopes[2] = np.where(self._is_lower, slopes[2].swapaxes(1, 2), slopes[2])
         coupling = self._coupling
         if self._has_mimics:
             slopes, bias = coupling.T @ slopes @ coupling, bias @ coupling

@@ -17,7 +17,7 @@ from reno_ros.nodes import commands
 from reno_ros.nodes.arm_topics import ArmTopics
 from reno_ros.nodes.command_output import CommandOutput
 from reno_ros.nodes.feed import Feed
-from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
+from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings, priority_setting
 from reno_ros.nodes.model_client import ModelClient
 from reno_ros.nodes.paced_model_client import PacedModelClient
 from reno_ros.nodes.running import run
@@ -46,6 +46,8 @@ class ControllerSettings(NodeSettings, ForceSettings):
     input: tuple[str, ...] = setting(
         (), "The channels in which the robot reports the commands that it applied, if it does."
     )
+    # Below the 50 of ros2_control's own loop.
+    priority: int = priority_setting(40)
     identifier: str = setting("identifier", "The node whose model and answers are used.")
     command_type: str = setting(
         "JointState",
@@ -80,7 +82,7 @@ class ControllerNode(ManagedNode[ControllerSettings]):
         )
         self._output = CommandOutput(self, form, settings.state_timeout)
         compile_control()
-        self._output.watchdog.await_start()
+        self._output.watchdog.await_start(settings.priority)
         self._shown: tuple[Phase, str] | None = None
         self._refusal = ""
         state, applied = (split_patterns(",".join(p)) for p in (settings.state, settings.input))

@@ -1,6 +1,7 @@
 """The lifecycle, parameters and diagnostics that every node shares."""
 
 import gc
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -14,9 +15,16 @@ from rclpy.parameter import Parameter
 
 from reno_ros.errors import RenoError, unknown_name
 from reno_ros.nodes.parameters import check_parameters, declare_settings, read_settings
+from reno_ros.nodes.priority import set_priority
 from reno_ros.settings import Settings, declarations, setting
 
 DIAGNOSTICS_PERIOD = 1.0
+
+
+def priority_setting(default: int) -> int:
+    """Declare the parameter `priority`. One level stays free above it, for a watchdog."""
+    words = "The real-time (SCHED_FIFO) priority, where the system allows one. 0 asks for none."
+    return setting(default, words, low=0, high=98)
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,7 @@ class NodeSettings(Settings):
     """What every node takes."""
 
     autostart: bool = setting(True, "Configure and activate without a lifecycle manager.")
+    priority: int = priority_setting(0)
 
 
 @dataclass
@@ -52,7 +61,7 @@ class ManagedNode(LifecycleNode, Generic[N]):
     def __init__(self, name: str, settings_type: type[N]) -> None:
         super().__init__(name)
         self.is_configured = False
-        self.is_active = False
+        self.is_active = self._is_real_time = False
         self._settings_type = settings_type
         self._configuration_fault = ""
         self._wants_start = False
@@ -88,6 +97,8 @@ class ManagedNode(LifecycleNode, Generic[N]):
     def release(self) -> None:
         """Stop working and free all resources."""
         self.is_active = self.is_configured = False
+        if self._is_real_time:
+            self._is_real_time = not set_priority(os.getpid(), 0)
         gc.unfreeze()
         self.cleanup()
 
@@ -113,6 +124,8 @@ class ManagedNode(LifecycleNode, Generic[N]):
         # A full collection over all that has been imported would hold up many samples.
         gc.collect()
         gc.freeze()
+        if priority := self.settings.priority:
+            self._is_real_time = set_priority(os.getpid(), priority)
         self._configuration_fault = ""
         self.is_configured = True
         return TransitionCallbackReturn.SUCCESS
@@ -178,6 +191,8 @@ class ManagedNode(LifecycleNode, Generic[N]):
         if self._wants_start and self._state_name == "unconfigured":
             self.start()
         health = self.health() if self.is_configured else Health("")
+        if self.is_configured and self.settings.priority and not self._is_real_time:
+            health.notes.append("real-time priority is not allowed: raise this user's rtprio limit")
         if self._configuration_fault:
             health.errors.append(self._configuration_fault)
         elif not self.is_active:

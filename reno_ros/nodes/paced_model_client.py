@@ -10,6 +10,9 @@ from reno_ros.nodes.model_client import ModelClient
 from reno_ros.switched.model import file
 from reno_ros.switched.model.switched_model import SwitchedModel
 
+# A part may run into the next period. Two more calls go by, so that such delays do not add up.
+_PAUSE = (None,) * 3
+
 
 class PacedModelClient(ModelClient):
     """Call `advance` when there is time to spare. The model's matrices do not follow the pose."""
@@ -34,9 +37,9 @@ class PacedModelClient(ModelClient):
         try:
             if text:
                 content = file.parse_json(text)
-                yield
+                yield from _PAUSE
                 model = file.build_model(SwitchedModel, content, "the text")
-                yield
+                yield from _PAUSE
         except RenoError as error:
             self._node.get_logger().error(f"the identifier's model is unreadable: {error}")
         self._model = model

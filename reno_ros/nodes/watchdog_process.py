@@ -20,6 +20,7 @@ import rclpy
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.nodes.commands import CommandFormat, ramp
+from reno_ros.nodes.priority import set_priority
 
 # Seconds between looks at the controller, while it commands and while it does not.
 _POLL, _IDLE_POLL = 0.004, 0.02
@@ -53,12 +54,14 @@ class WatchdogProcess:
         """Whether it can still act."""
         return self._process.poll() is None
 
-    def await_start(self) -> None:
-        """Return once it has its publisher, or raise."""
+    def await_start(self, priority: int) -> None:
+        """Return once it has its publisher, or raise. It outranks a controller of this priority."""
         output = self._process.stdout
         assert output is not None
         if not (select.select([output], [], [], _PATIENCE)[0] and output.readline()):
             raise RenoError("the watchdog process did not start")
+        if priority:
+            set_priority(self._process.pid, priority + 1)
 
     def post(self, last: Floats, safe: Floats, slew: Floats, period: float) -> None:
         """Say what was last sent, and what to ramp to from there."""

@@ -78,7 +78,7 @@ class EffortDrive:
             return (
                 rest + stiffness * (positions - senses.positions) - damping * estimator.velocities
             )
-        ahead = estimator.after(torques - senses.needed for torques in sent)
+        ahead = estimator.after([torques - senses.needed for torques in sent])
         accelerations = accelerations + rate * (
             rate * (positions - ahead.positions)
             + 2 * _DAMPING_RATIO * (velocities - ahead.velocities)

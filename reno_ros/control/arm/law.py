@@ -12,10 +12,12 @@ from reno_ros.control.arm.binding import ArmBinding
 from reno_ros.control.arm.contact_mpc import compile_contact_mpc
 from reno_ros.control.arm.drives import ArmAim, EffortDrive, PositionDrive, soft_spring
 from reno_ros.control.arm.echo_delay import EchoDelay
+from reno_ros.control.arm.estimator import compile_estimator
 from reno_ros.control.arm.path import TipPath
 from reno_ros.control.arm.senses import ArmSenses
 from reno_ros.control.arm.settings import ForceSettings
 from reno_ros.control.arm.task import ArmStage
+from reno_ros.control.arm.tool_aim import compile_tool_aim
 from reno_ros.control.goal import Goal
 from reno_ros.control.history import History
 from reno_ros.control.law import Spring
@@ -36,6 +38,8 @@ def compile_arm_law() -> None:
     compile_body()
     compile_tracker()
     compile_contact_mpc()
+    compile_estimator()
+    compile_tool_aim()
 
 
 class ArmLaw:

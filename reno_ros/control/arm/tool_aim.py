@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from reno_ros.arrays import Floats
 from reno_ros.body.arm import ArmModel
@@ -54,32 +55,64 @@ class ToolAim:
         last, reach, names = self._aim, arm.limb.reach, arm.body.robot.joints
         positions = last.positions + seconds * last.velocities
         pose, jacobian = arm.rigid.tip_frame(positions)
-        self.point, moving, turning = pose[:3, 3], jacobian[:3], jacobian[3:]
+        self.point, (down, up) = pose[:3, 3], room(arm, positions)
         error = motion[0] - self.point
         if error @ error > (_ASTRAY * reach) ** 2:
             raise RenoError("the path leaves the arm's reach")
-        inverse = np.linalg.solve(
-            moving @ moving.T + (_PLACE_DAMPING * reach) ** 2 * np.eye(3), moving
-        ).T
-        spare = np.eye(len(positions)) - inverse @ moving
-        twist = self._turn @ pose[:3, :3].T
-        turn = (twist[[2, 0, 1], [1, 2, 0]] - twist[[1, 2, 0], [2, 0, 1]]) / 2
-        # The spare motion is the least-squares compromise of the turn and the posture.
-        crowding = _NEAR / (np.minimum(*room(arm, positions)) / (2 * np.pi) + 1e-4)
-        weights = np.diag(_TURN_DAMPING * np.maximum(crowding, 1))
-        rows = np.vstack([turning, weights])
-        wanted = _TURNING * np.r_[turn, weights @ (self._posture - positions)]
-        used = rows @ spare
-        sharing = spare @ np.linalg.solve(used.T @ used + 1e-4 * np.eye(len(positions)), used.T)
-        inverse -= sharing @ rows @ inverse
-        velocities = inverse @ (motion[1] + _PLACING * error) + sharing @ wanted
-        drift = (moving - self._jacobian[:3]) @ velocities / seconds
-        down, up = room(arm, positions)
+        velocities, accelerations = _resolved(
+            np.array([motion[1] + _PLACING * error, motion[2]]),
+            self._turn @ pose[:3, :3].T,
+            self._posture - positions,
+            np.minimum(down, up),
+            jacobian,
+            self._jacobian,
+            reach,
+            seconds,
+        )
         is_blocked = (velocities * seconds > up) | (-velocities * seconds > down)
         if is_blocked.any():
             raise RenoError(f"the path takes {names[is_blocked.argmax()]} to its limit")
         if (is_fast := np.abs(velocities) > SPEED_SHARE * arm.speeds).any():
             raise RenoError(f"the path is too fast for {names[is_fast.argmax()]}")
         self._jacobian = jacobian
-        self._aim = JointAim(positions, velocities, inverse @ (motion[2] - drift))
+        self._aim = JointAim(positions, velocities, accelerations)
         return self._aim
+
+
+@njit(cache=True)
+def _resolved(
+    rates: Floats,
+    twist: Floats,
+    to_posture: Floats,
+    free: Floats,
+    jacobian: Floats,
+    earlier: Floats,
+    reach: float,
+    seconds: float,
+) -> tuple[Floats, Floats]:
+    """Return the joints' velocities and accelerations for the tip's, which are the `rates`.
+
+    `twist` turns the tool back, and `free` is each joint's room. `earlier` is the last Jacobian.
+    """
+    n, moving = len(free), jacobian[:3]
+    damping = (_PLACE_DAMPING * reach) ** 2 * np.eye(3)
+    inverse = np.linalg.solve(moving @ moving.T + damping, moving).T.copy()
+    spare = np.eye(n) - inverse @ moving
+    # The spare motion is the least-squares compromise of the turn and the posture.
+    weights = _TURN_DAMPING * np.maximum(_NEAR / (free / (2 * np.pi) + 1e-4), 1)
+    rows, wanted = np.vstack((jacobian[3:], np.diag(weights))), np.empty(3 + n)
+    for i in range(3):
+        wanted[i] = (twist[i - 1, i - 2] - twist[i - 2, i - 1]) / 2
+    wanted[3:] = weights * to_posture
+    used = rows @ spare
+    sharing = spare @ np.linalg.solve(used.T @ used + 1e-4 * np.eye(n), used.T)
+    inverse -= sharing @ rows @ inverse
+    velocities = inverse @ rates[0] + _TURNING * (sharing @ wanted)
+    drift = (moving - earlier[:3]) @ velocities / seconds
+    return velocities, inverse @ (rates[1] - drift)
+
+
+def compile_tool_aim() -> None:
+    """Load the kernel, so that no sample waits for numba."""
+    ones, jacobian = np.ones(3), np.eye(6, 3)
+    _resolved(np.ones((2, 3)), np.eye(3), ones, ones, jacobian, jacobian, 1.0, 1.0)

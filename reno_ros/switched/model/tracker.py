@@ -9,7 +9,6 @@ from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.channels import Channels
-from reno_ros.signals.pairs import Pairing
 from reno_ros.signals.steps import RowKind, Stepper, Steps
 from reno_ros.switched.model.body_follower import BodyFollower
 from reno_ros.switched.model.follower import Follower
@@ -59,25 +58,20 @@ class Tracker:
         self._recent = deque[Steps](maxlen=_MOST_REPLAYED)
         self._last = np.array([NO_MODE, NO_MODE, ModeStatus.NO_HISTORY, 0.0])
         self._follower: Follower | BodyFollower | None = None
-        self._pairing: Pairing | None = None
         self.use(model)
 
     def use(self, model: ModelParameters | None, is_successor: bool = False) -> None:
         """Change the model. A successor has the last one's numbers, so the last answer stands."""
+        earlier = self._follower
         self._follower = (BodyFollower if model.body else Follower)(model) if model else None
-        earlier, self._pairing = self._pairing, None
-        if isinstance(self._follower, Follower):
-            self._pairing = self._follower.pairing
-        elif model:
-            self._pairing = Pairing(model.sampling, len(model.input_names))
-        if model and self._follower and self._pairing and self._recent:
+        if model and self._follower and self._recent:
             # Its running means and its delay line need the recent past.
             longest = _FORGOTTEN * max(model.sampling.memory.steps, default=0)
             steps = max(self._follower.MEMORY_SECONDS / model.dt, longest)
             count = min(_MOST_REPLAYED, int(steps) + 20)
-            self._follow(Steps.join(list(self._recent)[-count:])[-count:])
+            self._follower(Steps.join(list(self._recent)[-count:])[-count:])
             if earlier and is_successor:
-                self._pairing.inherit(earlier)
+                self._follower.pairing.inherit(earlier.pairing)
         mode = int(self._last[0])
         if model and is_successor and 0 <= mode < len(model.active) and model.active[mode]:
             self._last[1] = model.contacts[mode]
@@ -92,9 +86,9 @@ class Tracker:
     @property
     def state(self) -> Floats:
         """The model's whole state after the newest step. It is empty while there is no guess."""
-        if self._pairing is None or self._last[0] == NO_MODE:
+        if self._follower is None or self._last[0] == NO_MODE:
             return np.empty(0)
-        return self._pairing.state(self._recent[-1].after[-1])
+        return self._follower.pairing.state(self._recent[-1].after[-1])
 
     def push(
         self, times: Floats, states: Floats, applied: Floats
@@ -107,16 +101,11 @@ class Tracker:
             guesses, is_bad = np.full(len(kinds), NO_MODE), kinds >= RowKind.MISSING.value
             statuses = np.where(is_bad, ModeStatus.BAD_SAMPLE.value, ModeStatus.NO_MODEL.value)
             return Detections(guesses, guesses, statuses, np.zeros(len(kinds))), kinds, steps
-        found = _answer_rows(kinds, *self._follow(steps), self._follower.model.contacts, self._last)
+        contacts = self._follower.model.contacts
+        found = _answer_rows(kinds, *self._follower(steps), contacts, self._last)
         if isinstance(self._follower, BodyFollower):
             self.readings = self._follower.readings
         return Detections(*found), kinds, steps
-
-    def _follow(self, steps: Steps) -> tuple[Floats, Bools, Bools]:
-        assert self._follower is not None and self._pairing is not None
-        if isinstance(self._follower, BodyFollower):
-            self._pairing(steps)
-        return self._follower(steps)
 
 
 @njit(cache=True)
