@@ -25,6 +25,8 @@ _USUAL_LAG, _SETTLING = 0.05, 0.015
 # The lag is a mean over this many metres of the tip's travel at speed, and begins with a hundredth.
 _LAG_TRAVEL, _LAG_SPEED = 0.5, 0.1
 _LONGEST_LAG = 0.5
+# On a guessed plane the loop has this share of its bandwidth: a rough force makes a servo ring.
+_PROBING = 0.5
 # A servo's steady error is a mean over this many seconds.
 _SAG_SECONDS = 0.5
 
@@ -32,13 +34,14 @@ _SAG_SECONDS = 0.5
 class HeightGoal(NamedTuple):
     """The `goal` for the tip's height above the surface, and the `lowest` that it should go.
 
-    The surface comes up at the speed `rise`.
+    The surface comes up at the speed `rise`. Its plane `is_guessed` until it has been probed.
     """
 
     mpc: ContactMpc
     goal: float
     lowest: float
     rise: float
+    is_guessed: bool
 
 
 class ArmAim(NamedTuple):
@@ -134,8 +137,9 @@ class PositionDrive:
                 np.linalg.solve(jacobian @ jacobian.T + 1e-9 * np.eye(3), contact.normal) @ jacobian
             )
             fastest = (bounds[1] / (np.abs(outward) + 1e-300)).min()
+            rate = self.bandwidth * (_PROBING if aim.press.is_guessed else 1.0)
             wanted = aim.press.mpc.solve(
-                HeightModel(lag, 1.0, 0.0, contact.stiffness, contact.damping, 2 * self.bandwidth),
+                HeightModel(lag, 1.0, 0.0, contact.stiffness, contact.damping, 2 * rate),
                 now.height,
                 float(contact.normal @ moving) - aim.press.rise,
                 *aim.press[1:3],
@@ -144,7 +148,7 @@ class PositionDrive:
             )
             # The servo gives way too, and on a hard surface nothing else does.
             excess = now.pressing + contact.stiffness * min(aim.press.mpc.eased[0], 0.0)
-            wanted += self.bandwidth * self.compliance * excess
+            wanted += rate * self.compliance * excess
             speeds += outward * (wanted + aim.press.rise - contact.normal @ jacobian @ speeds)
         return sent[-1] + senses.seconds * speeds
 

@@ -42,6 +42,8 @@ _RELAXATION = 0.005
 # The aim for the joints follows the surface's offset at this rate, in 1/s. It chases a surface
 # that sinks at no more than the second, in m/s, since that one may have gone.
 _FOLLOWING, _CHASING = 20.0, 0.02
+# A guessed plane's offset is read from the efforts, in which an error of inertia looks like force.
+_FOLLOWING_A_GUESS = 8.0
 
 
 class SurfacePress:
@@ -125,7 +127,9 @@ class SurfacePress:
         senses, plane, depth = self._senses, self.plane, force / self.plane.stiffness
         self._set_doubts(force, float(np.linalg.norm(motion[1])))
         self._felt_above_aim = self._above_aim if self._is_felt else self._felt_above_aim
-        rise = max(_FOLLOWING * (senses.estimator.offset - self._offset), -_CHASING)
+        is_guessed = self._tilt == _GUESSED_TILT
+        rate = _FOLLOWING_A_GUESS if is_guessed else _FOLLOWING
+        rise = max(rate * (senses.estimator.offset - self._offset), -_CHASING)
         self._offset, self._depth = self._offset + rise * senses.seconds, depth or self._depth
         motion = projected(motion, plane, self._direction, self._offset - self._depth, rise)
         along, rubbing = motion[1] - rise * plane.normal, self._friction * self.force
@@ -133,7 +137,7 @@ class SurfacePress:
         # It comes and goes along the normal, so that no friction loads the tip before it slides.
         motion[:2] += np.outer(self._mpc.eased + np.array([self._depth, 0]), plane.normal)
         lowest = -_HIGHEST * max(depth, -self.height)
-        return motion, HeightGoal(self._mpc, -depth if force else height, lowest, rise)
+        return motion, HeightGoal(self._mpc, -depth if force else height, lowest, rise, is_guessed)
 
     def _set_doubts(self, force: float, speed: float) -> None:
         """Tell the estimator how far to trust the plane and the friction over the next step."""
