@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from reno_ros.errors import RenoError
+from reno_ros.read_only import redirect_kernel_cache
 
 if TYPE_CHECKING:
     from reno_ros.logs.reading import read_log
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from reno_ros.switched.model.switched_model import SwitchedModel
     from reno_ros.switched.offline import identify
     from reno_ros.switched.online.identifier import OnlineIdentifier
+
+redirect_kernel_cache()
 
 __version__ = "0.1.0"
 __all__ = [

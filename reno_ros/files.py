@@ -1,7 +1,8 @@
 """Writing files so that a crash or a full disk leaves the old content whole."""
 
 import os
-import uuid
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,20 +14,38 @@ PathLike = str | os.PathLike[str]
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path, which replaces `path` atomically if the block succeeds."""
-    target = Path(path).resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    """Yield a scratch path, which replaces `path` atomically if the block succeeds.
+
+    A file keeps its permissions. A pipe or a device is sent the content instead.
+    """
+    is_stream = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with (_streaming if is_stream else _renaming)(Path(path)) as scratch:
             yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
     except OSError as error:
         raise RenoError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _renaming(path: Path) -> Iterator[Path]:
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # The folder is private, so the new content is never more open than the old.
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
+        yield (scratch := Path(folder, target.name))
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.is_file():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+
+
+@contextmanager
+def _streaming(path: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield (scratch := Path(folder, path.name))
+        with scratch.open("rb") as source, path.open("wb") as sink:
+            shutil.copyfileobj(source, sink)
 
 
 def inside(folder: PathLike, name: str) -> Path:

@@ -1,5 +1,8 @@
 """Thin ROS 2 nodes and clients. The only place that imports rclpy."""
 
+from reno_ros.read_only import redirect_ros_logs
+
+redirect_ros_logs()
 try:
     import rclpy  # noqa: F401
 except ImportError:

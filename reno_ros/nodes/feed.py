@@ -12,7 +12,6 @@ from reno_ros.nodes.freshness import Freshness
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH, Callback, Subscriptions
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels, select
-from reno_ros.signals.messages import stamp_of
 from reno_ros.signals.stream import Catalogue, SampleStream
 
 # A state channel is reported as silent after this many seconds.
@@ -90,8 +89,7 @@ class Feed:
         def receive(message: Any, info: dict[str, Any]) -> None:
             now, ros_now = time.time(), self._now()
             arrived = info["received_timestamp"] * 1e-9 or now
-            sent = info["source_timestamp"] * 1e-9 or arrived
-            age = freshness.age(stamp_of(message), ros_now, sent, arrived, now)
+            age = freshness.of(message, info, ros_now)
             received = ros_now if self._is_simulated else arrived
             if self._catalogue.is_new(topic, message) or (
                 self._stream is None and now > self._retry

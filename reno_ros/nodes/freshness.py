@@ -1,6 +1,10 @@
 """Says how long ago a message was made, whether or not its sender's clock agrees with ours."""
 
 import math
+import time
+from typing import Any
+
+from reno_ros.signals.messages import stamp_of
 
 # Stamps that once came this close to our clock, in seconds, are on our clock. Others belong to
 # a replayed log or a simulator, and say nothing of age.
@@ -33,6 +37,13 @@ class Freshness:
 
     def __init__(self) -> None:
         self._transport, self._stamps = Delay(), Delay()
+
+    def of(self, message: Any, info: dict[str, Any], ros_now: float) -> float:
+        """Return the age of a message that came with this information from the middleware."""
+        now = time.time()
+        arrived = info["received_timestamp"] * 1e-9 or now
+        sent = info["source_timestamp"] * 1e-9 or arrived
+        return self.age(stamp_of(message), ros_now, sent, arrived, now)
 
     def age(
         self, stamp: float | None, ros_now: float, sent: float, arrived: float, now: float

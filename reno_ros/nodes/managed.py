@@ -9,13 +9,17 @@ from typing import Any, Generic, TypeVar
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from reno_ros.errors import RenoError, unknown_name
 from reno_ros.nodes.parameters import check_parameters, declare_settings, read_settings
 from reno_ros.nodes.priority import set_priority
+from reno_ros.nodes.rclpy_internals import (
+    given_parameters,
+    lifecycle_state,
+    refuse_invalid_transitions,
+)
 from reno_ros.settings import Settings, declarations, setting
 
 DIAGNOSTICS_PERIOD = 1.0
@@ -69,7 +73,7 @@ class ManagedNode(LifecycleNode, Generic[N]):
         declare_settings(self, settings_type)
         self._warn_of_unknown_parameters()
         self.add_on_set_parameters_callback(self._on_set_parameters)
-        self._refuse_invalid_transitions()
+        refuse_invalid_transitions(self, self._report_transition)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_steady_timer(DIAGNOSTICS_PERIOD, self._tick)
 
@@ -148,7 +152,7 @@ class ManagedNode(LifecycleNode, Generic[N]):
 
     def _warn_of_unknown_parameters(self) -> None:
         known = [item.name for item in declarations(self._settings_type)]
-        for name in self._parameter_overrides:
+        for name in given_parameters(self):
             if not self.has_parameter(name):
                 self.get_logger().warning(str(unknown_name("parameter", name, known)))
 
@@ -166,29 +170,13 @@ class ManagedNode(LifecycleNode, Generic[N]):
             self._wants_start = True
         return SetParametersResult(successful=True)
 
-    def _refuse_invalid_transitions(self) -> None:
-        """Jazzy's own handler raises on a transition that the state lacks, which ends the node."""
-        change_state = self._service_change_state.callback
-
-        def guarded(request: Any, response: Any) -> Any:
-            try:
-                return change_state(request, response)
-            except rclpy_implementation.RCLError:
-                self.get_logger().error(
-                    f"lifecycle transition {request.transition.id} is not available "
-                    f"in the state {self._state_name}"
-                )
-                response.success = False
-                return response
-
-        self._service_change_state.callback = guarded
-
-    @property
-    def _state_name(self) -> str:
-        return str(self._state_machine.current_state[1])
+    def _report_transition(self, number: int) -> None:
+        self.get_logger().error(
+            f"lifecycle transition {number} is not available in the state {lifecycle_state(self)}"
+        )
 
     def _tick(self) -> None:
-        if self._wants_start and self._state_name == "unconfigured":
+        if self._wants_start and lifecycle_state(self) == "unconfigured":
             self.start()
         health = self.health() if self.is_configured else Health("")
         if self.is_configured and self.settings.priority and not self._is_real_time:
@@ -196,7 +184,7 @@ class ManagedNode(LifecycleNode, Generic[N]):
         if self._configuration_fault:
             health.errors.append(self._configuration_fault)
         elif not self.is_active:
-            health.warnings.insert(0, f"the node is {self._state_name}")
+            health.warnings.insert(0, f"the node is {lifecycle_state(self)}")
         else:
             self._log_new([*health.errors, *health.warnings, *health.notes])
         level = DiagnosticStatus.WARN if health.warnings else DiagnosticStatus.OK

@@ -1,6 +1,7 @@
 """Keeps a node that runs for days from creeping up in memory."""
 
 import ctypes
+import ctypes.util
 import gc
 import os
 from pathlib import Path
@@ -21,7 +22,9 @@ def free_message_buffers() -> None:
     """
     if any(map(os.environ.get, _OWN_SETTINGS)) or any(Path().glob("DEFAULT_FAST*_PROFILES.xml")):
         return
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("fastdds.xml"))
+    # Fast DDS 3 came with Kilted, and renamed the variable.
+    name = "FASTDDS" if ctypes.util.find_library("fastdds") else "FASTRTPS"
+    os.environ[f"{name}_DEFAULT_PROFILES_FILE"] = str(Path(__file__).with_name("fastdds.xml"))
     os.environ["RMW_FASTRTPS_USE_QOS_FROM_XML"] = "1"
 
 

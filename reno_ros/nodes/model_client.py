@@ -11,9 +11,9 @@ from rclpy.node import Node
 from reno_interfaces import msg
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
+from reno_ros.nodes.arrivals import TimedCallback
 from reno_ros.nodes.freshness import Freshness
 from reno_ros.nodes.subscriptions import LATCHED
-from reno_ros.signals.messages import stamp_of
 from reno_ros.switched.model.switched_model import SwitchedModel
 from reno_ros.switched.model.tracker import ModeStatus
 
@@ -62,7 +62,9 @@ class ModelClient:
             node.create_subscription(
                 msg.SwitchedModel, f"{identifier}/model", self._take_model, LATCHED
             ),
-            node.create_subscription(msg.Mode, f"{identifier}/mode", self._take_answer, 1),
+            node.create_subscription(
+                msg.Mode, f"{identifier}/mode", TimedCallback(self._take_answer), 1
+            ),
         ]
 
     def now(self) -> LiveModel:
@@ -101,10 +103,7 @@ class ModelClient:
         self._on_model(self._model)
 
     def _take_answer(self, answer: msg.Mode, info: dict[str, Any]) -> None:
-        now, ros_now = time.time(), self._node.get_clock().now().nanoseconds * 1e-9
-        arrived = info["received_timestamp"] * 1e-9 or now
-        sent = info["source_timestamp"] * 1e-9 or arrived
-        age = self._freshness.age(stamp_of(answer), ros_now, sent, arrived, now)
+        age = self._freshness.of(answer, info, self._node.get_clock().now().nanoseconds * 1e-9)
         self._answer, self._sampled = answer, time.monotonic() - age
         if answer.valid and answer.revision == self._revision:
             self.last_valid = self._sampled

@@ -7,11 +7,11 @@ from types import FrameType
 from typing import Any
 
 import rclpy
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.signals import SignalHandlerOptions
 from threadpoolctl import threadpool_limits
 
 from reno_ros.nodes.managed import ManagedNode
+from reno_ros.nodes.rclpy_internals import ARGUMENT_ERRORS
 from reno_ros.nodes.stream_executor import StreamExecutor
 
 
@@ -32,7 +32,7 @@ def run(make_node: Callable[[], ManagedNode[Any]]) -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For a copy that loads later, as scipy's does.
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+    except ARGUMENT_ERRORS as error:
         raise SystemExit(f"bad ROS arguments: {error}") from None
     node = make_node()
     executor = StreamExecutor()
