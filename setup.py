@@ -11,7 +11,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/reno_ros"]),
         ("share/reno_ros", ["package.xml"]),
         ("share/reno_ros/launch", glob("launch/*.launch.py")),
-        ("share/reno_ros/config", glob("config/*.yaml")),
+        ("share/reno_ros/config", glob("config/*")),
         ("share/reno_ros/models", glob("models/*.onnx")),
         # Plain scripts, not entry points: `ros2 run` finds them in every install mode,
         # they use the active Python, and their generic names stay off PATH.

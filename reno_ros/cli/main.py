@@ -21,9 +21,10 @@ VERBS = {
     "train": "Train a neural operator on arrays, and export it as certified ONNX.",
     "infer": "Run a neural operator on an array, at any resolution.",
     "verify": "Re-check a model's certificate.",
+    "watch": "Show the running identifiers live: contacts, doubts and what they wait for.",
     "data": "Make training data with your own solver, on all cores or a Dask cluster.",
     "pad-data": "Solve random presses of the soft pad, as training data.",
-    "demo": "Run a simulated finger, the identifier and a surrogate on ROS 2.",
+    "demo": "Run a simulated arm or finger, and the nodes that control it, on ROS 2.",
 }
 
 

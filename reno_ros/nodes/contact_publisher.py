@@ -9,6 +9,7 @@ from rclpy.node import Node
 
 from reno_interfaces import msg
 from reno_ros.body.readings import AT_TIP, TipReadings, unseen_direction
+from reno_ros.nodes.markers import MarkerPublisher
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH
 from reno_ros.switched.model.switched_model import SwitchedModel
 
@@ -37,12 +38,15 @@ class ContactPublisher:
         self._wrenches = [WrenchStamped() for _ in robot.tips]
         for wrench, tip in zip(self._wrenches, robot.tips, strict=True):
             wrench.header.frame_id = tip
+        self._markers = MarkerPublisher(node, robot)
         self._blank = TipReadings.blank(1, len(robot.tips), len(robot.joints))
 
     def publish(
         self, answer: msg.Mode, found: TipReadings | None, model: SwitchedModel | None
     ) -> None:
         """Publish one row of readings, with the stamp and the validity of its answer."""
+        if found and model and model.body:
+            self._markers.publish(found, model.body.surfaces, answer.valid)
         found = found or self._blank
         if self._all.get_subscription_count():
             self._fill(answer, found)
@@ -63,7 +67,7 @@ class ContactPublisher:
 
     def close(self) -> None:
         """Withdraw the topics."""
-        for publisher in (self._all, *self._each):
+        for publisher in (self._all, self._markers.publisher, *self._each):
             self._node.destroy_publisher(publisher)
 
     def _fill(self, answer: msg.Mode, found: TipReadings) -> None:

@@ -1,10 +1,16 @@
 """The identifier with an empty config, on the simulated arm and quadruped."""
 
+import json
+import subprocess
+import sys
+
 import numpy as np
 from geometry_msgs.msg import WrenchStamped
 from robots import ARM, run_of
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
+from visualization_msgs.msg import MarkerArray
 
 from reno_interfaces.msg import Contacts, Mode, SwitchedModel
 from reno_interfaces.srv import ModelFile
@@ -26,15 +32,26 @@ def agreement(answers, truths):
     ]
 
 
+def watch(*words):
+    command = [sys.executable, "-m", "reno_ros", "watch", "--seconds", "3", *words]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def xyz(vector):
+    return np.array([vector.x, vector.y, vector.z])
+
+
 def test_an_arm_needs_no_config_and_resumes_in_a_namespace(graph, tmp_path):
     identifier = graph.start("identifier", "/cell", model_folder=str(tmp_path))
     graph.diagnostics("/cell/identifier", "no robot_description has come")
+    assert "no robot_description has come" in watch("identifier").stdout
     graph.start("sim_robot", "/cell", plant="arm")
     models = graph.collect(SwitchedModel, "/cell/identifier/model", LATCHED)
     graph.until(lambda: models and models[-1].surfaces, "a surface")
     client = ModelClient(graph.node, "/cell/identifier")
     contacts = graph.collect(Contacts, "/cell/identifier/contacts")
     wrenches = graph.collect(WrenchStamped, "/cell/identifier/tool0/wrench")
+    pictures = graph.collect(MarkerArray, "/cell/identifier/markers")
 
     def pressing():
         return [each for each in contacts[-50:] if each.valid and each.tips[0].surface_mode == 2]
@@ -56,6 +73,16 @@ def test_an_arm_needs_no_config_and_resumes_in_a_namespace(graph, tmp_path):
     assert len({bytes(each.modes[0].b) for each in same}) > 1
     assert client.now().model.tips == ("tool0",)
     client.close()
+
+    drawn = [{marker.ns: marker for marker in picture.markers} for picture in pictures]
+    drawn = [each for each in drawn if {"forces", "surfaces"} <= set(each)][-1]
+    disc, normal = drawn["surfaces"].pose, models[-1].surfaces[0].normal
+    axis = Rotation.from_quat([*xyz(disc.orientation), disc.orientation.w]).apply([0, 0, 1])
+    assert axis @ normal > 0.999 and xyz(drawn["forces"].points[1]) @ normal > 0
+    assert abs((xyz(drawn["contacts"].pose.position) - xyz(disc.position)) @ normal) < 0.02
+    (view,) = json.loads(watch("--json").stdout)["identifiers"]
+    assert view["node"] == "/cell/identifier" and view["surfaces"] and view["rate"] > 100
+    assert [state["contact"] for state in view["contact_states"]] == [0, 1]
 
     assert graph.call(ModelFile, "/cell/identifier/save").success
     identifier.stop()
