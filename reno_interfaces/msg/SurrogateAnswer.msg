@@ -17,6 +17,7 @@ uint8 OUT_OF_BAND=3   # The sample has too much detail that the model cannot see
 uint8 BAD_REQUEST=4   # Unknown model, wrong geometry, or past a size limit.
 uint8 EXPIRED=5       # The deadline passed.
 uint8 UNAVAILABLE=6   # The node is not active, or is overloaded.
+uint8 UNCERTAIN=7     # The answer's error estimate is far above the certified error.
 uint8[] status
 
 # The cause of each status. Empty where it is OK.
@@ -30,3 +31,6 @@ Field output
 # deviation in training. The answer's values are right at their points whatever output_loss is.
 float32[] input_loss
 float32[] output_loss
+
+# For each sample, the model's estimate of its answer's relative L2 error. NaN if it has none.
+float32[] error

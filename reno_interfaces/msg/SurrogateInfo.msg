@@ -16,8 +16,21 @@ Field input
 bool exact
 float64 aliasing
 
+# True for a network from `reno import`. It is not alias-free, and has no error estimate.
+bool imported
+
+# Whether each answer comes with an estimate of its error.
+bool estimates_error
+
+# The steps over which its rollouts were tested. 0 means that they are untested.
+uint32 tested_steps
+
 # Median relative L2 error on samples that were held out of training.
 float64 held_out_error
 
-# The whole certificate, as JSON.
+# The certificate in words, as `reno verify` prints it.
+string summary
+
+# The whole certificate, and the geometry with each channel's training range, as JSON.
 string certificate
+string signature

@@ -19,3 +19,6 @@ uint32[] resolution
 # On the node's clock. Zero means no deadline. An answer is EXPIRED unless it is ready with a
 # fifth of the time from the request's arrival to spare, or 20 ms if that is less.
 builtin_interfaces/Time deadline
+
+# At the deadline, send the first samples, which are answered by then, and leave out the others.
+bool partial
