@@ -72,6 +72,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", default=["effort", "position", "others"])
     parser.add_argument("--seed", type=int, default=8000)
     parser.add_argument("--surfaces", type=int, default=10)
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
     parser.add_argument("--serial", action="store_true", help="Use one core.")
     arguments = parser.parse_args()
 
@@ -82,14 +83,14 @@ def main() -> None:
         ]
         return list(zip(*(map if arguments.serial else in_parallel)(measured, jobs), strict=True))
 
-    count = arguments.surfaces
-    for number, name in enumerate(ARMS if "effort" in arguments.parts else ()):
+    count, arms = arguments.surfaces, [(ARMS.index(name), name) for name in arguments.arms]
+    for number, name in arms if "effort" in arguments.parts else ():
         found = run([name] * count, 100 * number, "effort", {}, (False, True))
         labels = (f"{name}{end}" for end in ("", ", baseline", ", calibrated baseline"))
         table(dict(zip(labels, found, strict=True)))
         shares = [own[0] / other[0] for own, other in zip(*found[:2], strict=True) if own]
         print("\nThe force error over the baseline's, run by run:", np.round(shares, 2))
-    for number, name in enumerate(ARMS if "position" in arguments.parts else ()):
+    for number, name in arms if "position" in arguments.parts else ():
         table({f"{name}, position": run([name] * count, 300 + 100 * number, "position", {})[0]})
     if "others" in arguments.parts:
         rows = {

@@ -1,10 +1,12 @@
 """Our own arm under force control, in simulated time. Forces are the simulator's."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 from robots import ARM
+from scipy.spatial.transform import Rotation
 
 from reno_ros import RenoError, SwitchedModel
 from reno_ros.control.arm.task import ArmStage
@@ -67,6 +69,14 @@ def test_an_unknown_table_is_found_and_wiped():
     assert np.linalg.norm(rig.forces, axis=1).max() < 1.4 * FORCE and not rig.forces[-1].any()
     swung = np.array(rig.points)[np.equal(rig.stages, ArmStage.CALIBRATING)]
     assert 0.03 < np.linalg.norm(swung - swung[0], axis=1).max() < rig.settings.free_radius
+
+
+def test_another_plane_through_the_same_place_is_not_taken_for_the_table():
+    task = first_wipe()[0].law.activity.task
+    table, turn = task.surface, Rotation.from_rotvec([0.7, 0, 0])
+    stray = replace(table, normal=turn.apply(table.normal), seconds=2 * table.seconds)
+    refitted = replace(table, point=table.point + 1e-4 * table.normal)
+    assert task.surface_in((stray, refitted)) is refitted and task.surface_in((stray,)) is None
 
 
 def test_position_commands_in_another_order_and_a_second_path_with_another_force():

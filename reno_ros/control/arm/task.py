@@ -24,6 +24,8 @@ HOVER = 0.03
 _NEARBY = 0.4
 # A path must meet its surface within this many radians of square.
 _STEEPEST = 1.0
+# A new fit of the surface in use is within this many radians of it.
+_REFIT_TILT = 0.1
 # The first press goes on at this share of the approach's speed, to this share of the force.
 _CREEPING, _FIRST_PRESS = 0.3, 0.7
 # The approach gets up to speed in these seconds. A surface gives by at least these metres.
@@ -99,8 +101,11 @@ class SurfaceTask:
         else:
             point = self.surface.point if self.surface else self._senses.terms.point
         fitting = [s for s in surfaces if s.active and self._faces(s, point)]
-        best = min(fitting, key=lambda each: abs(each.depths(point)), default=None)
-        return best if best and abs(best.depths(point)) < self._placed else None
+        fitting = [s for s in fitting if abs(s.depths(point)) < self._placed]
+        if self.surface:
+            fitting = [s for s in fitting if s.normal @ self.surface.normal > np.cos(_REFIT_TILT)]
+        # A few stray touches can fit another plane through the same place.
+        return max(fitting, key=lambda each: each.seconds, default=None)
 
     def run(self, path: TipPath, positions: Floats) -> Iterator[ArmAim]:
         """Follow a path, from rest at these joint positions."""
