@@ -16,6 +16,9 @@ from reno_ros.body.robot import Robot
 from reno_ros.body.stance import StanceDetector
 from reno_ros.body.surface import Surface
 
+# Two fits find the same tool point if they are within this share of the reach.
+_SAME_TOOL = 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class CalibratedBody:
@@ -57,6 +60,15 @@ class CalibratedBody:
     def dynamics(self) -> BodyDynamics:
         """What predicts the joints."""
         return BodyDynamics(self)
+
+    def has_tools_of(self, other: "CalibratedBody") -> bool:
+        """Whether both take each tip to touch with about the same point."""
+        mine, theirs = (
+            0.0 if own.tool_points is None else own.tool_points for own in (self, other)
+        )
+        apart = np.broadcast_to(np.subtract(mine, theirs), (len(self.robot.limbs), 3))
+        reaches = np.array([limb.reach for limb in self.robot.limbs])
+        return bool((np.linalg.norm(apart, axis=1) < _SAME_TOOL * reaches).all())
 
     @property
     def first_surface(self) -> int:

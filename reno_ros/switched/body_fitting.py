@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from reno_ros.body.calibrated import CalibratedBody
 from reno_ros.body.fitting import calibrate
 from reno_ros.body.layout import BodyLayout
 from reno_ros.body.log_reading import read_body_logs
 from reno_ros.body.summary import unsure_joints
-from reno_ros.body.surface import Surface
 from reno_ros.body.touches import Skim
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
@@ -78,19 +78,20 @@ def fit_body(
     steps: Steps,
     settings: IdentifySettings,
     counts: TreeCounts,
-    known: Sequence[Surface] | None = None,
+    last: CalibratedBody | None = None,
+    is_live: bool = False,
 ) -> tuple[SwitchedModel, Skim]:
-    """Fit a model. A stream passes the surfaces that are `known`, which keep their numbers."""
+    """Fit a model. The surfaces of the `last` fit keep their numbers."""
     steps = steps.where((np.abs(np.c_[steps.after, steps.points]) < _LARGEST).all(axis=1))
     if len(steps) < LEAST_STEPS:
         raise RenoError(f"nearly every step has a value over {_LARGEST:g}, which no robot reports")
     # The matrices are too small for BLAS's threads to pay.
     with threadpool_limits(1):
-        skim = Skim.of(calibrate(layout, steps, settings.effort, known is not None), steps)
+        skim = Skim.of(calibrate(layout, steps, settings.effort, is_live), steps)
         # A hand that keeps pushing on one spot looks like a tool too, but leaves no surface.
         if skim.body.tool_points is not None and not skim.surfaces((), settings.tolerance):
             skim = Skim.of(replace(skim.body, tool_points=None), steps)
-        return certified_body(skim, steps, settings, counts, known or ())
+        return certified_body(skim, steps, settings, counts, last)
 
 
 def certified_body(
@@ -98,9 +99,13 @@ def certified_body(
     steps: Steps,
     settings: IdentifySettings,
     counts: TreeCounts,
-    known: Sequence[Surface],
+    last: CalibratedBody | None,
 ) -> tuple[SwitchedModel, Skim]:
     """Find the surfaces that a calibrated body touches in these steps, and judge the whole."""
+    known = last.surfaces if last else ()
+    if last and not skim.body.has_tools_of(last):
+        # They were placed by another point of the tool, so they are not where they seem.
+        known = tuple(replace(surface, active=False) for surface in known)
     budget, proposed = settings.outlier_budget, skim.surfaces(known, settings.tolerance)
     surfaces, left_out, samples = certified_surfaces(skim, proposed, budget, counts)
     body = replace(skim.body, surfaces=surfaces)

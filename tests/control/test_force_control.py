@@ -79,6 +79,23 @@ def test_another_plane_through_the_same_place_is_not_taken_for_the_table():
     assert task.surface_in((stray, refitted)) is refitted and task.surface_in((stray,)) is None
 
 
+def test_a_model_that_shows_the_dynamics_badly_gives_only_its_surfaces():
+    rig = enabled()
+    own = rig.law.model
+    (table,) = own.surfaces
+    raised = replace(table, point=table.point + 0.05 * table.normal)
+    dull = replace(
+        own,
+        quality=replace(own.quality, inputs_excited=False),
+        body=replace(own.body, surfaces=(raised,)),
+    )
+    other_tool = replace(dull, body=replace(dull.body, tool_points=np.array([[0, 0, 0.2]])))
+    rig.supervisor.offer(other_tool)
+    assert rig.law.model is own
+    rig.supervisor.offer(dull)
+    assert rig.law.model.fit_for_control and rig.law.model.surfaces == (raised,)
+
+
 def test_position_commands_in_another_order_and_a_second_path_with_another_force():
     rig = enabled("position", joints=tuple(sorted(simulation().joints)))
     assert rig.wipe(short_path(rig)).force_error < 3

@@ -1,6 +1,7 @@
 """The control law of an arm with a URDF: it calibrates, follows joint references, and presses."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +27,7 @@ from reno_ros.control.limits import Limits
 from reno_ros.control.settings import ControlSettings
 from reno_ros.errors import RenoError
 from reno_ros.switched.body_warm_up import compile_body
+from reno_ros.switched.model.body_modes import body_fields
 from reno_ros.switched.model.compilation import compile_tracker
 from reno_ros.switched.model.switched_model import SwitchedModel
 
@@ -83,6 +85,9 @@ class ArmLaw:
                 raise RenoError("force control needs a model with a URDF, and there is none")
             if model.body.fault:
                 raise RenoError(model.body.fault)
+            if (model := self._successor(model, is_tracking)) is None:
+                return False
+            assert model.body is not None
             arm = ArmModel(model.body)
             binding = ArmBinding(arm, self._layout, self._settings)
         except RenoError as error:
@@ -92,11 +97,9 @@ class ArmLaw:
             self.senses = ArmSenses(model, arm, history.state[binding.columns[: len(arm.rotors)]])
             self.activity = ArmActivity(self.senses, self._settings)
             self._drive = (PositionDrive if self._is_position else EffortDrive)(self.senses)
-        elif self._is_successor(model, is_tracking):
+        else:
             self.senses.use(model, arm)
             self.activity.task.refit()
-        else:
-            return False
         self.model, self._binding, self.limits = model, binding, binding.limits
         self._is_learning &= not model.fit_for_control or self.stage is ArmStage.CALIBRATING
         return True
@@ -156,19 +159,27 @@ class ArmLaw:
             raise RenoError(f"a force must be above 0 and under force_limit, not {force:g}")
         self.activity.task.force = force
 
-    def _is_successor(self, model: SwitchedModel, is_tracking: bool) -> bool:
-        assert self.model is not None and model.body is not None
-        if model.channels != self.model.channels or model.tips != self.model.tips:
-            return False
-        if self._is_learning:
-            return True
-        # The verdict counts every touch of the window, those of a table that has moved too. The
-        # surface in use is checked at each sample instead.
-        if len(model.unfit_reasons) > (model.certificate.verdict != "yes"):
-            return False
+    def _successor(self, model: SwitchedModel, is_tracking: bool) -> SwitchedModel | None:
+        """Return the model to go on with: this one, the present one with its surfaces, or none."""
+        own = self.model
+        if own and (model.channels != own.channels or model.tips != own.tips):
+            return None
+        if own is None or self._is_learning:
+            return model
+        assert model.body is not None and own.body is not None and own.pose is not None
         # An identifier that began again under a pressing tip takes the force for weight.
         task = self.activity.task
-        return not (is_tracking and task.pressing) or bool(task.surface_in(model.body.surfaces))
+        if is_tracking and task.pressing and not task.surface_in(model.body.surfaces):
+            return None
+        # The verdict counts every touch of the window, those of a table that has moved too. The
+        # surface in use is checked at each sample instead.
+        if len(model.unfit_reasons) <= (model.certificate.verdict != "yes"):
+            return model
+        # Slow work shows the arm's dynamics badly, but it still shows its surfaces.
+        if not (model.body.surfaces and own.body.has_tools_of(model.body)):
+            return None
+        body = replace(own.body, surfaces=model.body.surfaces)
+        return replace(own, **body_fields(body, own.pose))
 
     def _require_model(self, history: History) -> SwitchedModel:
         if self.model is None:

@@ -37,7 +37,7 @@ class BodyLearner:
         self._layout, self._settings, self._stored = layout, settings, model
         empty = Steps.empty(len(layout.channels.state), len(layout.channels.input))
         self._window = StepWindow(empty, settings.window or MAX_WINDOW)
-        self._surfaces = model.body.surfaces if model and model.body else ()
+        self._last = model.body if model else None
         self._tree, self._fits, self._unfitted = TreeCounts(), 0, 0
 
     @property
@@ -59,7 +59,9 @@ class BodyLearner:
             return None
         self._unfitted, steps, touching = 0, window.steps, np.zeros(count, np.int64)
         try:
-            model, skim = fit_body(self._layout, steps, self._settings, self._tree, self._surfaces)
+            model, skim = fit_body(
+                self._layout, steps, self._settings, self._tree, self._last, True
+            )
             window.capacity = self._settings.window or min(
                 round(WINDOW_SECONDS / model.dt), MAX_WINDOW
             )
@@ -76,13 +78,11 @@ class BodyLearner:
                 _doubt(skim.body) > _AS_SURE * _doubt(kept.body)
                 and left_out <= _DOUBTED_SHARE * samples
             ):
-                model, skim = certified_body(
-                    kept, steps, self._settings, self._tree, self._surfaces
-                )
+                model, skim = certified_body(kept, steps, self._settings, self._tree, self._last)
                 model = replace(model, quality=self._stored.quality, scale=self._stored.scale)
             else:
                 self._stored = None
-        self._surfaces = skim.body.surfaces
+        self._last = skim.body
         return model
 
 
