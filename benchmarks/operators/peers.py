@@ -1,4 +1,7 @@
-"""The networks that the CNO is compared with. Each maps (batch, 1, *grid) to the same."""
+"""The networks that the CNO is compared with. Each gives one channel, on its input's grid.
+
+All are small: in the time that they get, each beat a size of twice the channels on every problem.
+"""
 
 import copy
 import importlib.util
@@ -40,17 +43,14 @@ def _bicubic(size: int, new_size: int, wraps: bool = False) -> Tensor:
     return functional.interpolate(identity, (size, new_size), mode="bicubic", antialias=True)[0, 0]
 
 
-def reference_cno(folder: Path, axes: int, points: int, small: bool = False) -> nn.Module:
-    """Build the authors' CNO from their repository, at their training script's size or smaller."""
+def reference_cno(folder: Path, axes: int, points: int) -> nn.Module:
+    """Build the authors' CNO from their repository."""
     name = f"CNO{axes}d"
     spec = importlib.util.spec_from_file_location(name, folder / f"{name}_simplified/{name}.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    # The small one goes down to 8 points, or fewer, so that it still sees the whole domain.
-    levels, blocks = (5 if axes == 1 else 3, 1) if small else (4, 4)
-    return getattr(module, name)(
-        1, 1, points, levels, blocks, blocks, 16 // (1 + small), use_bn=False
-    )
+    # It goes down to 8 points, or fewer, so that it still sees the whole domain.
+    return getattr(module, name)(1, 1, points, 5 if axes == 1 else 3, 1, 1, 8, use_bn=False)
 
 
 def with_matrices(reference: nn.Module, axes: int, wraps: bool) -> nn.Module:
@@ -64,15 +64,15 @@ def with_matrices(reference: nn.Module, axes: int, wraps: bool) -> nn.Module:
     return faster
 
 
-def fno(axes: int, periodic: bool, small: bool = False) -> nn.Module:
-    """Build neuraloperator's FNO: four layers, 32 channels and 16 modes an axis (32 in 1D)."""
+def fno(axes: int, periodic: bool, inputs: int) -> nn.Module:
+    """Build neuraloperator's FNO: four layers, 16 channels and 16 modes an axis (32 in 1D)."""
     from neuralop.models import FNO
 
     return FNO(
         n_modes=(32 if axes == 1 else 16,) * axes,
-        in_channels=1,
+        in_channels=inputs,
         out_channels=1,
-        hidden_channels=16 if small else 32,
+        hidden_channels=16,
         positional_embedding=None if periodic else "grid",
     )
 
@@ -80,7 +80,7 @@ def fno(axes: int, periodic: bool, small: bool = False) -> nn.Module:
 class UNet(nn.Module):
     """Two 3-point convolutions a level, average pooling, and skips by concatenation."""
 
-    def __init__(self, axes: int, periodic: bool, small: bool = False) -> None:
+    def __init__(self, axes: int, periodic: bool, inputs: int) -> None:
         super().__init__()
         convolution = (nn.Conv1d, nn.Conv2d)[axes - 1]
         padding = {"padding": 1, "padding_mode": "circular" if periodic else "zeros"}
@@ -91,9 +91,9 @@ class UNet(nn.Module):
                 first, nn.GELU(), convolution(outputs, outputs, 3, **padding), nn.GELU()
             )
 
-        widths = [(8 if small else 16) * factor for factor in (1, 2, 4, 4, 4, 4)[: 8 - 2 * axes]]
+        widths = [8 * factor for factor in (1, 2, 4, 4, 4, 4)[: 8 - 2 * axes]]
         self.pool = (nn.AvgPool1d, nn.AvgPool2d)[axes - 1](2)
-        self.down = nn.ModuleList(map(level, [1, *widths], widths))
+        self.down = nn.ModuleList(map(level, [inputs, *widths], widths))
         joined = [fine + coarse for fine, coarse in pairwise(widths)]
         self.up = nn.ModuleList(map(level, joined, widths))
         self.last = convolution(widths[0], 1, 1)
@@ -109,19 +109,24 @@ class UNet(nn.Module):
 
 
 class Standardised(nn.Module):
-    """Lets a network work in standard deviations about the mean, as the CNO does."""
+    """Lets a network work in standard deviations about the mean, as the CNO does.
 
-    def __init__(self, network: nn.Module, signature: Signature) -> None:
+    One that `steps` in time gives the change of the state, which is its first input.
+    """
+
+    def __init__(self, network: nn.Module, signature: Signature, steps: bool) -> None:
         super().__init__()
-        self.network, self.given, self.wanted = network, *signature.inputs, *signature.outputs
+        self.network, self.steps, (self.wanted,) = network, steps, signature.outputs
+        moments = torch.tensor([[each.mean, each.deviation] for each in signature.inputs])
+        self.mean, self.deviation = moments.T.reshape(2, -1, *[1] * len(signature.geometry.axes))
 
     def forward(self, values: Tensor) -> Tensor:
-        answers = self.network((values - self.given.mean) / self.given.deviation)
-        return answers * self.wanted.deviation + self.wanted.mean
+        answers = self.network((values - self.mean) / self.deviation) * self.wanted.deviation
+        return answers + (values[:, :1] if self.steps else self.wanted.mean)
 
 
 def build(
-    kind: str, small: bool, signature: Signature, folder: Path, wraps: bool = True
+    kind: str, signature: Signature, folder: Path | None, wraps: bool = True, steps: bool = False
 ) -> nn.Module:
     """Build "reference", "fno" or "unet" for a problem. `folder` holds the reference's code.
 
@@ -129,12 +134,11 @@ def build(
     """
     grid, periodic = signature.geometry.grid, all(signature.geometry.periodic)
     if kind == "reference":
-        network = with_matrices(
-            reference_cno(folder, len(grid), grid[0], small), len(grid), periodic and wraps
-        )
+        published = reference_cno(folder, len(grid), grid[0])
+        network = with_matrices(published, len(grid), periodic and wraps)
     else:
-        network = {"fno": fno, "unet": UNet}[kind](len(grid), periodic, small)
-    return Standardised(network, signature)
+        network = {"fno": fno, "unet": UNet}[kind](len(grid), periodic, len(signature.inputs))
+    return Standardised(network, signature, steps)
 
 
 def weights(network: nn.Module) -> int:

@@ -1,5 +1,6 @@
 """The benchmark's problems. A seed gives the same functions at every resolution."""
 
+import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -136,3 +137,56 @@ PROBLEMS = {
     "allen_cahn": Problem(resolved_allen_cahn_pairs, False, 64, 1024),
     "allen_cahn_on_its_grid": Problem(allen_cahn_pairs, False, 64, 1024),
 }
+NAMES = (*PROBLEMS, "darcy", "obstacle", "front")
+TRAINING_SEED, TEST_SEED = 1, 3
+TEST_SAMPLES, SWEEP_SAMPLES = 256, 16
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where each problem's pairs come from. Generated ones are kept in `out`, for the next run."""
+
+    out: Path
+    darcy: Path
+    fields: Path
+
+    @staticmethod
+    def add_arguments(parser: argparse.ArgumentParser) -> None:
+        """Add an option for each folder."""
+        parser.add_argument("--out", type=Path, required=True)
+        parser.add_argument("--darcy", type=Path, help="The neuraloperator 0.3.0 wheel's *.pt.")
+        parser.add_argument("--fields", type=Path, help="Holds obstacle*.npz and front*.npz.")
+
+    def training(self, name: str) -> Pairs:
+        """Return the pairs to train on."""
+        if name in PROBLEMS:
+            return self._generated(name, TRAINING_SEED, PROBLEMS[name].samples)
+        return darcy_pairs(self.darcy, "train_16") if name == "darcy" else self.recorded(name)
+
+    def test(self, name: str) -> Pairs:
+        """Return ordinary pairs that training never sees."""
+        if name in PROBLEMS:
+            return self._generated(name, TEST_SEED, TEST_SAMPLES)
+        return self.sweep(name)[16] if name == "darcy" else self.recorded(f"{name}_test")
+
+    def sweep(self, name: str) -> dict[int, Pairs]:
+        """Return test pairs by resolution."""
+        if name == "darcy":
+            return {points: darcy_pairs(self.darcy, f"test_{points}") for points in (16, 32)}
+        return PROBLEMS[name].sweep(TEST_SEED, SWEEP_SAMPLES) if name in PROBLEMS else {}
+
+    def recorded(self, name: str) -> Pairs:
+        """Read a file of the `fields` folder."""
+        return _pairs_in(self.fields / f"{name}.npz")
+
+    def _generated(self, name: str, seed: int, count: int) -> Pairs:
+        path, problem = self.out / f"{name}.{seed}.npz", PROBLEMS[name]
+        if not path.exists():
+            inputs, outputs = np.float32(problem.pairs(seed, count, problem.points))
+            np.savez(path, inputs=inputs, outputs=outputs)
+        return _pairs_in(path)
+
+
+def _pairs_in(path: Path) -> Pairs:
+    with np.load(path) as arrays:
+        return arrays["inputs"], arrays["outputs"]

@@ -3,6 +3,8 @@
 import argparse
 from dataclasses import dataclass
 
+import numpy as np
+
 from reno_ros.array_files import read_array, write_array
 from reno_ros.cli.verb import Outcome, add_settings, read_settings
 from reno_ros.files import refuse_overwrite
@@ -37,7 +39,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
     """Answer every sample. Without `--partial`, one refusal means that nothing is written."""
     settings = read_settings(arguments, InferSettings)
     refuse_overwrite(arguments.out, model_path(arguments.model), arguments.inputs)
-    answers = Surrogate(ModelFile.read(arguments.model), settings).evaluate(
+    surrogate = Surrogate(ModelFile.read(arguments.model), settings)
+    answers = surrogate.evaluate(
         read_array(arguments.inputs),
         settings.parameters,
         resolution=settings.resolution,
@@ -49,9 +52,15 @@ def run(arguments: argparse.Namespace) -> Outcome:
         "shape": answers.fields.shape,
         "status": [status.name for status in answers.status],
         "reasons": answers.reasons,
+        "error": answers.error if surrogate.certificate.error_limit else None,
         "input_loss": answers.input_loss,
         "output_loss": answers.output_loss,
     }
     lines = [f"Wrote {arguments.out}, of shape {answers.fields.shape}."]
+    errors = answers.error[answers.valid]
+    if not surrogate.certificate.error_limit:
+        lines.append("The model has no error estimate: train it again to get one.")
+    elif errors.size:
+        lines.append(f"Estimated error: median {np.median(errors):.2%}, worst {errors.max():.2%}.")
     lines += [f"Sample {i} is refused: {why.reason}" for i, why in sorted(answers.refusals.items())]
     return Outcome(data, "\n".join(lines))

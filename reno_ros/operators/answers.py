@@ -1,7 +1,8 @@
-"""What a surrogate returns: a field and a status for each sample."""
+"""What a surrogate returns: fields, rollouts or gradients, and a status for each sample."""
 
+from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ class Status(IntEnum):
     BAD_REQUEST = 4
     EXPIRED = 5
     UNAVAILABLE = 6
+    UNCERTAIN = 7
 
 
 class Refusal(NamedTuple):
@@ -29,17 +31,11 @@ class Refusal(NamedTuple):
     reason: str
 
 
-class Answers(NamedTuple):
-    """The (samples, channels, *grid) fields. A refused sample is all NaN.
+class Verdicts:
+    """The status of each sample of a batch, which follows from the `refusals` by index."""
 
-    The losses are each sample's RMS, in training deviations and in its worst channel: of the input
-    outside the model's band, and of the answer outside what the asked grid can hold.
-    """
-
-    fields: Singles
     refusals: dict[int, Refusal]
-    input_loss: Floats
-    output_loss: Floats
+    error: Floats
 
     @property
     def status(self) -> list[Status]:
@@ -56,14 +52,89 @@ class Answers(NamedTuple):
         """Whether each sample was answered."""
         return np.array(self.status) == Status.OK
 
-    def require_all(self) -> Singles:
-        """Return the fields, or raise a `RenoError` if any sample was refused."""
+    def raise_if_refused(self) -> None:
+        """Raise a `RenoError` if any sample was refused."""
         if self.refusals:
             first = min(self.refusals)
             others = f" (and {len(self.refusals) - 1} more)" if len(self.refusals) > 1 else ""
             raise RenoError(f"sample {first} is refused{others}: {self.refusals[first].reason}")
-        return self.fields
 
     def _verdicts(self) -> list[Refusal]:
         passed = Refusal(Status.OK, "")
-        return [self.refusals.get(index, passed) for index in range(len(self.fields))]
+        return [self.refusals.get(index, passed) for index in range(len(self.error))]
+
+
+@dataclass
+class Answers(Verdicts):
+    """The (samples, channels, *grid) fields. A refused sample is all NaN.
+
+    The losses are each sample's RMS, in training deviations and in its worst channel: of the input
+    outside the model's band, and of the answer outside what the asked grid can hold.
+    `error` bounds each answer's relative error nine times in ten. It is NaN where there is none.
+    """
+
+    fields: Singles
+    refusals: dict[int, Refusal]
+    input_loss: Floats
+    output_loss: Floats
+    error: Floats = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        if not len(self.error):
+            self.error = np.full(len(self.fields), np.nan)
+
+    def require_all(self) -> Singles:
+        """Return the fields, or raise a `RenoError` if any sample was refused."""
+        self.raise_if_refused()
+        return self.fields
+
+
+class Rollout(Verdicts, np.ndarray):
+    """The (samples, steps, channels, *grid) states: an array that has a status for each sample.
+
+    A sample is NaN from the step at which it is refused. `error`, (samples, steps), is what each
+    step adds. The certificate states how errors grow over the first `tested_steps`.
+    """
+
+    tested_steps: int
+
+    @classmethod
+    def of(
+        cls, states: Singles, refusals: dict[int, Refusal], error: Floats, tested_steps: int
+    ) -> "Rollout":
+        """Attach the verdicts to the states."""
+        rollout = states.view(cls)
+        rollout.refusals, rollout.error, rollout.tested_steps = refusals, error, tested_steps
+        return rollout
+
+    @property
+    def states(self) -> Singles:
+        """The plain array."""
+        return self.view(np.ndarray)
+
+    # The verdicts do not describe a part of the states, nor anything computed from them.
+    def __getitem__(self, index: Any) -> Any:
+        return self.states[index]
+
+    def __array_wrap__(self, array: Any, *_: Any) -> Any:
+        return array.view(np.ndarray)[()]
+
+
+class _GradientPair(NamedTuple):
+    inputs: Singles
+    parameters: Singles
+
+
+class Gradients(Verdicts, _GradientPair):
+    """The gradients of a scalar, shaped as the inputs, and as (samples, parameters).
+
+    They are NaN for a refused sample. `error` is that of the answers.
+    """
+
+    @classmethod
+    def of(cls, inputs: Singles, parameters: Singles, answers: Verdicts) -> "Gradients":
+        """Attach the answers' verdicts to the gradients, and blank those that are refused."""
+        gradients, refused = cls(inputs, parameters), list(answers.refusals)
+        gradients.refusals, gradients.error = answers.refusals, answers.error
+        inputs[refused] = parameters[refused] = np.nan
+        return gradients

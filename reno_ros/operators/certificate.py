@@ -1,12 +1,15 @@
 """What is claimed of an operator, and whether the claim holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reno_ros.operators.signature import Signature
 from reno_ros.settings import Settings, setting
 
 # float32 rounding, through a deep graph.
 EXACT_TOLERANCE = 1e-5
+# A steep network amplifies it. An error is then put down to rounding up to this many times what
+# moving every number by its last bit does, and never beyond the second figure.
+_ROUNDING_MARGIN, _MOST_ROUNDING = 10.0, 1e-2
 # An input whose mean is more deviations than this from zero loses digits in float32.
 _HARMLESS_OFFSET = 10.0
 
@@ -19,6 +22,7 @@ class Consistency(Settings):
     refinement: float = setting(0.0, "Against the same weights with finer activations.", low=0)
     shift: float = setting(0.0, "Of a fractional shift along the periodic axes.", low=0)
     export: float = setting(0.0, "Between onnxruntime and torch.", low=0)
+    rounding: float = setting(0.0, "Of moving each constant and input by its last bit.", low=0)
     layers: tuple[float, ...] = setting((), "Each activation's own refinement error.", low=0)
     products_only: bool = setting(True, "Every nonlinearity of a field is a product.")
     not_oversampled: int = setting(0, "Nonlinearities on no grid of 1.5 points a mode.", low=0)
@@ -29,9 +33,18 @@ class OperatorCertificate(Consistency):
     """The consistency that was measured at export, and the error on held-out samples."""
 
     max_aliasing: float = setting(1e-2, "The limit, unless all are products.", low=0, high=0.1)
+    centred: bool = setting(False, "Errors are relative to the variation about the mean.")
     held_out_median: float = setting(0.0, "The median relative L2 error.", low=0)
     held_out_worst: float = setting(0.0, "The greatest one.", low=0)
     held_out_samples: int = setting(0, "Samples held out of training.", low=0)
+    mean_error: float = setting(0.0, "The median error of the mean field. 0 is unknown.", low=0)
+    linear_error: float = setting(0.0, "That of a linear model. 0 is unknown.", low=0)
+    estimate_median: float = setting(0.0, "The median estimated error on held-out samples.", low=0)
+    error_limit: float = setting(0.0, "A greater estimate is refused. 0 is no estimate.", low=0)
+    rollout_median: tuple[float, ...] = setting((), "Held-out runs' error at each step.", low=0)
+    rollout_worst: tuple[float, ...] = setting((), "The greatest at each step.", low=0)
+    rollout_runs: int = setting(0, "Runs held out of training.", low=0)
+    rollout_refused: int = setting(0, "Those of them that are refused before their end.", low=0)
     training_samples: int = setting(0, "Samples trained on.", low=0)
     steps: int = setting(0, "Steps of training.", low=0)
     seconds: float = setting(0.0, "Time spent on them.", low=0)
@@ -43,9 +56,25 @@ class OperatorCertificate(Consistency):
         """The greater of the refinement and shift errors."""
         return max(self.refinement, self.shift)
 
+    @property
+    def horizon(self) -> int:
+        """The steps over which rollouts were tested. 0 for a model trained on single steps."""
+        return len(self.rollout_median)
+
+    def reference(self, signature: Signature) -> Signature:
+        """Return the signature whose output means this certificate's errors are taken about."""
+        about_zero = tuple(replace(channel, mean=0.0) for channel in signature.outputs)
+        return signature if self.centred else replace(signature, outputs=about_zero)
+
+    def rounding_tolerance(self, signature: Signature) -> float:
+        """Return the error that float32 rounding alone can explain."""
+        offset = max(abs(channel.mean) / channel.deviation for channel in signature.inputs)
+        least = EXACT_TOLERANCE * min(max(offset / _HARMLESS_OFFSET, 1.0), 100.0)
+        return max(least, min(_ROUNDING_MARGIN * self.rounding, _MOST_ROUNDING))
+
     def limits(self, signature: Signature) -> dict[str, float]:
         """Return the most that each error may be."""
-        rounding = rounding_tolerance(signature)
+        rounding = self.rounding_tolerance(signature)
         aliasing = rounding if self.products_only else max(rounding, self.max_aliasing)
         return {
             "cross_grid": rounding,
@@ -64,9 +93,3 @@ class OperatorCertificate(Consistency):
         if self.not_oversampled:
             faults.append(f"{self.not_oversampled} nonlinearities lack oversampling")
         return faults
-
-
-def rounding_tolerance(signature: Signature) -> float:
-    """Return the error that float32 rounding alone can explain."""
-    offset = max(abs(channel.mean) / channel.deviation for channel in signature.inputs)
-    return EXACT_TOLERANCE * min(max(offset / _HARMLESS_OFFSET, 1.0), 100.0)

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 
 from reno_ros.operators.axes import Axis
 from reno_ros.operators.certificate import Consistency
 from reno_ros.operators.fields import Reals
 from reno_ros.operators.frames import Frame
-from reno_ros.operators.graph import tensor_shapes
-from reno_ros.operators.layers import ending_at, find_layers, refined
+from reno_ros.operators.graph import ending_at, tensor_shapes
+from reno_ros.operators.layers import find_layers, refined
 from reno_ros.operators.probes import Probes, discrepancy
 from reno_ros.operators.resampler import Resampler
 from reno_ros.operators.runner import Runner
@@ -28,7 +29,7 @@ def measure_consistency(
     model: onnx.ModelProto, signature: Signature, probes: Probes
 ) -> Consistency:
     """Measure every error from the graph itself: the input lift and the head are part of it."""
-    geometry, parameters = signature.geometry, probes.parameters
+    model, geometry, parameters = ending_at(model), signature.geometry, probes.parameters
     runner, layers = Runner(model, signature), find_layers(model, geometry)
     inputs = geometry.input.synthesise(probes.inputs, geometry.grid)
     answers = runner.run(inputs, parameters)
@@ -41,6 +42,7 @@ def measure_consistency(
         ),
         "shift": _shift_error(runner, probes, answers),
         "export": export_error(runner, probes),
+        "rounding": _rounding_error(model, signature, inputs, parameters, answers),
     }
     each = []
     for layer, tensor in layers.outputs.items():
@@ -65,6 +67,25 @@ def export_error(runner: Runner, probes: Probes) -> float:
     answers = runner.run(geometry.input.synthesise(probes.inputs, geometry.grid), probes.parameters)
     expected = geometry.output.synthesise(probes.outputs, geometry.grid)
     return discrepancy(answers, expected, runner.signature)
+
+
+def _rounding_error(
+    model: onnx.ModelProto, signature: Signature, inputs: Reals, parameters: Reals, answers: Reals
+) -> float:
+    """Move every number by its last bit. That shows the rounding, and changes no aliasing."""
+    rng, moved = np.random.default_rng(0), onnx.ModelProto()
+
+    def nudged(values: Reals) -> Reals:
+        singles = np.asarray(values, np.float32)
+        signs = rng.choice(np.array([-1, 1], np.float32), singles.shape) * (singles != 0)
+        return np.asarray(singles + signs * np.spacing(singles))
+
+    moved.CopyFrom(model)
+    for constant in moved.graph.initializer:
+        if constant.data_type == constant.FLOAT:
+            values = nudged(numpy_helper.to_array(constant))
+            constant.CopyFrom(numpy_helper.from_array(values, constant.name))
+    return discrepancy(Runner(moved, signature).run(nudged(inputs), parameters), answers, signature)
 
 
 def _cross_grid_error(runner: Runner, probes: Probes, answers: Reals) -> float:

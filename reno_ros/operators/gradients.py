@@ -14,6 +14,7 @@ from reno_ros.operators.graph import (
     OUTPUT,
     PARAMETERS,
     Extension,
+    ending_at,
     open_session,
     tensor_shapes,
 )
@@ -25,8 +26,8 @@ _TINY = 1e-30
 class Backward:
     """Runs a graph forwards and then backwards, in one onnxruntime call."""
 
-    def __init__(self, model: onnx.ModelProto, threads: int = 1) -> None:
-        self._session = open_session(_Writer(model).backward_model(), threads)
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self._session = open_session(_Writer(ending_at(model)).backward_model())
 
     def __call__(
         self, feed: dict[str, Singles], cotangent: NDArray[Any]

@@ -13,10 +13,10 @@ from reno_ros.operators.signature import Signature
 
 # Pinned, so that a file written with a new onnx still loads in onnxruntime 1.18.
 OPSET, IR_VERSION = 17, 8
-INPUT, PARAMETERS, OUTPUT = "input", "parameters", "output"
+INPUT, PARAMETERS, OUTPUT, ERROR = "input", "parameters", "output", "error"
 SYNTHESIS, ANALYSIS = "synthesis", "analysis"
 
-POINTWISE = frozenset({"LeakyRelu", "Relu", "Sigmoid", "Softplus", "Tanh"})
+POINTWISE = frozenset({"Clip", "Exp", "LeakyRelu", "Log", "Relu", "Sigmoid", "Softplus", "Tanh"})
 REARRANGING = frozenset({"Concat", "Pad", "Reshape", "Slice", "Transpose"})
 OPERATIONS = POINTWISE | REARRANGING | {"Add", "Div", "MatMul", "Mul", "ReduceL2", "Sub"}
 MAX_NODES = 10_000
@@ -100,6 +100,25 @@ class Extension:
         return make_model(self._nodes, self._constants, inputs, outputs)
 
 
+def has_estimate(model: onnx.ModelProto) -> bool:
+    """Whether the graph estimates its own error, as its second output."""
+    return any(end.name == ERROR for end in model.graph.output)
+
+
+def ending_at(model: onnx.ModelProto, tensor: str = OUTPUT) -> onnx.ModelProto:
+    """Return the part of the graph that computes one tensor: by default, the operator alone."""
+    graph, needed, nodes = model.graph, {tensor}, []
+    for node in reversed(graph.node):
+        if node.output[0] in needed:
+            needed.update(node.input)
+            nodes.append(node)
+    part = make_model(nodes[::-1], [c for c in graph.initializer if c.name in needed], {}, {})
+    unshaped = onnx.helper.make_tensor_value_info(tensor, onnx.TensorProto.FLOAT, None)
+    part.graph.input.extend(graph.input)
+    part.graph.output.append(next((end for end in graph.output if end.name == tensor), unshaped))
+    return part
+
+
 def require_plain(model: onnx.ModelProto) -> None:
     """Raise unless the graph is self-contained arithmetic, which opens no file or library."""
     graph = model.graph
@@ -142,20 +161,19 @@ def tensor_shapes(model: onnx.ModelProto, growth: int = 1) -> dict[str, tuple[in
     return shapes | {constant.name: tuple(constant.dims) for constant in graph.initializer}
 
 
-def open_session(model: onnx.ModelProto, threads: int = 1) -> onnxruntime.InferenceSession:
-    """Start a CPU session that leaves idle cores to the controller."""
+def open_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+    """Start a CPU session that runs on the thread that calls it."""
     onnxruntime.disable_telemetry_events()  # In case the caller imported it before this package.
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     # The memory pattern reuses buffers anyway, and does so better without this pass.
     options.enable_mem_reuse = False
     options.log_severity_level = 4  # Errors arrive as exceptions.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.load_model_format", "ONNX")
     try:
         return onnxruntime.InferenceSession(
-            _sharing_constants(model).SerializeToString(),
+            _with_fast_norms(_sharing_constants(model)).SerializeToString(),
             options,
             providers=["CPUExecutionProvider"],
             enable_fallback=False,
@@ -180,3 +198,23 @@ def _sharing_constants(model: onnx.ModelProto) -> onnx.ModelProto:
     for node in shared.graph.node:
         node.input[:] = [names.get(name, name) for name in node.input]
     return shared
+
+
+def _with_fast_norms(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Spell out each ReduceL2, in place. onnxruntime's own does not use SIMD."""
+    nodes, make = [], onnx.helper.make_node
+    for node in model.graph.node:
+        options = {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
+        if node.op_type != "ReduceL2" or "axes" not in options:
+            nodes.append(node)
+            continue
+        axes, squares, total = (f"{node.output[0]}/{part}" for part in ("axes", "squares", "sum"))
+        nodes += [
+            make("Constant", [], [axes], value_ints=options.pop("axes")),
+            make("Mul", [node.input[0]] * 2, [squares]),
+            make("ReduceSum", [squares, axes], [total], **options),
+            make("Sqrt", [total], node.output),
+        ]
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    return model

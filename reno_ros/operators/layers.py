@@ -84,15 +84,3 @@ def refined(model: onnx.ModelProto, geometry: Geometry, layers: Collection[int])
         values = (rows.T if turn else rows).astype(np.float32)
         constant.CopyFrom(numpy_helper.from_array(values, constant.name))
     return finer
-
-
-def ending_at(model: onnx.ModelProto, tensor: str) -> onnx.ModelProto:
-    """Return the part of the graph that computes one tensor."""
-    part = onnx.ModelProto()
-    part.CopyFrom(model)
-    last = [node.output[0] for node in model.graph.node].index(tensor)
-    del part.graph.node[last + 1 :], part.graph.output[:]
-    part.graph.output.append(
-        onnx.helper.make_tensor_value_info(tensor, onnx.TensorProto.FLOAT, None)
-    )
-    return part

@@ -14,11 +14,12 @@ import onnx
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike, replacing
 from reno_ros.operators.certificate import OperatorCertificate
-from reno_ros.operators.graph import OUTPUT, input_shapes, require_plain, tensor_shapes
+from reno_ros.operators.graph import ERROR, OUTPUT, input_shapes, require_plain, tensor_shapes
 from reno_ros.operators.probes import Probes
 from reno_ros.operators.signature import Signature
 
-FORMAT = "1"
+# Format 2 added the error estimate and fields of the certificate, whose defaults describe format 1.
+FORMAT, READABLE_FORMATS = "2", ("1", "2")
 MAX_FILE_BYTES = 256 << 20
 _DIGEST_MARK = b"reno-sha256:"
 _BLANK_DIGEST = b"0" * 64
@@ -75,15 +76,17 @@ class ModelFile:
         model = onnx.ModelProto.FromString(content)
         metadata = {entry.key: entry.value for entry in model.metadata_props}
         del model.metadata_props[:]
-        if metadata["reno.format"] != FORMAT:
-            raise RenoError(f"its format is {metadata['reno.format'][:20]!r}, and not {FORMAT!r}")
+        if metadata["reno.format"] not in READABLE_FORMATS:
+            raise RenoError(f"its format is {metadata['reno.format'][:20]!r}, not up to {FORMAT!r}")
         signature = Signature.from_dict(json.loads(metadata["reno.signature"]))
         require_plain(model)
         shapes, ends = tensor_shapes(model), (*model.graph.input, *model.graph.output)
+        certificate = OperatorCertificate(**json.loads(metadata["reno.certificate"]))
         declared = input_shapes(signature) | {OUTPUT: signature.output_shape}
+        if certificate.error_limit:
+            declared[ERROR] = ()
         if {end.name: shapes[end.name][1:] for end in ends} != declared:
             raise RenoError("its graph does not have the shapes that its metadata gives")
-        certificate = OperatorCertificate(**json.loads(metadata["reno.certificate"]))
         return cls(model, signature, certificate, _probes(metadata["reno.probes"], signature))
 
 

@@ -1,4 +1,4 @@
-"""The few held-out samples that a model file keeps, so that it can be re-measured alone."""
+"""The few made-up samples that a model file keeps, so that it can be re-measured alone."""
 
 from dataclasses import dataclass
 
@@ -30,11 +30,13 @@ class Probes:
 def discrepancy(found: Reals, expected: Reals, signature: Signature) -> float:
     """Return the relative L2 difference of two batches of answers, in its worst sample and channel.
 
-    Both are values on one grid. The result is infinite if either is not finite.
+    Both are values on one grid, and sizes are about the channels' means. The result is infinite
+    if either is not finite.
     """
     if not (np.isfinite(found).all() and np.isfinite(expected).all()):
         return np.inf
     grid = tuple(range(2, expected.ndim))
     floor = [_SMALLEST_SIZE * channel.deviation for channel in signature.outputs]
-    size = np.maximum(np.sqrt(np.square(expected, dtype=float).mean(axis=grid)), floor)
+    means = np.reshape([channel.mean for channel in signature.outputs], (-1, *[1] * len(grid)))
+    size = np.maximum(np.sqrt(np.square(expected - means).mean(axis=grid)), floor)
     return float((np.sqrt(np.square(found - expected, dtype=float).mean(axis=grid)) / size).max())

@@ -13,6 +13,9 @@ from reno_ros.settings import Settings, setting
 
 # In standard deviations. Smooth training data must not make rounding or light noise a fault.
 HARMLESS_LOSS = 0.01
+# Nor is a sensor's noise outside the band, which never reaches the answer. It may have this share
+# of the channel's range, up to this many deviations.
+SENSOR_NOISE, MOST_NOISE = 0.01, 0.25
 # In standard deviations: the span of a channel that never varied.
 _LEAST_SPAN = 1e-3
 # An answer carries the model's own error, so it gets this much more margin than an input.
@@ -32,6 +35,9 @@ class RangeLimits(Settings):
     max_input_loss: float = setting(
         0.0, "Allow this RMS outside the band instead, in deviations. 0 uses band_margin.", low=0
     )
+    max_error: float = setting(
+        0.0, "Refuse an answer whose estimated error is above this. 0 is the certificate's.", low=0
+    )
 
     def span(self, channel: Channel) -> tuple[float, float]:
         """Return the least and greatest value that a channel may take."""
@@ -49,33 +55,50 @@ class RangeLimits(Settings):
 
     def loss(self, channel: Channel) -> float:
         """Return the most RMS that a channel may have outside the band, in deviations."""
-        return self.max_input_loss or channel.roughness * (1 + self.band_margin) + HARMLESS_LOSS
+        noise = SENSOR_NOISE * channel.span / channel.deviation
+        harmless = HARMLESS_LOSS + min(noise, MOST_NOISE)
+        return self.max_input_loss or channel.roughness * (1 + self.band_margin) + harmless
 
 
 # For scoring, where a sample just outside the training range must still count.
-NO_LIMITS = RangeLimits(range_margin=LARGEST, max_input_loss=LARGEST)
+NO_LIMITS = RangeLimits(range_margin=LARGEST, max_input_loss=LARGEST, max_error=LARGEST)
 
 
 class RangeCheck:
-    """Judges samples by their statistics. On so few numbers, plain floats beat arrays."""
+    """Judges samples by their statistics. On so few numbers, plain floats beat arrays.
 
-    def __init__(self, signature: Signature, limits: RangeLimits) -> None:
+    `error_limit` is the certificate's limit on the estimated error.
+    """
+
+    def __init__(self, signature: Signature, limits: RangeLimits, error_limit: float) -> None:
+        self._most_error = limits.max_error or error_limit
         self._inputs = [(c, *limits.span(c), limits.loss(c)) for c in signature.inputs]
         self._outputs = [(channel, *limits.answer_span(channel)) for channel in signature.outputs]
         self._parameters = [(channel, *limits.span(channel)) for channel in signature.parameters]
 
     def judge(
         self, statistics: Singles | Floats, parameters: Singles
-    ) -> tuple[dict[int, Refusal], Floats]:
-        """Return the refusals, and each sample's input loss. See `sample_statistics.py`."""
-        refusals, losses, count = {}, [], len(self._inputs)
+    ) -> tuple[dict[int, Refusal], Floats, Floats]:
+        """Return the refusals, the input losses and the errors. See `sample_statistics.py`."""
+        refusals, losses, errors, count = {}, [], [], len(self._inputs)
         for index, (row, scalars) in enumerate(
             zip(statistics.tolist(), parameters.tolist(), strict=True)
         ):
+            error = row.pop() if len(row) % 3 else None
             losses.append(max(row[2 * count : 3 * count]))
-            if why := self._refusal(row, scalars, count):
+            errors.append(error)
+            if why := self._refusal(row, scalars, count) or self._doubt(error):
                 refusals[index] = why
-        return refusals, np.array(losses)
+        return refusals, np.array(losses), np.array(errors, float)
+
+    def _doubt(self, error: float | None) -> Refusal | None:
+        if error is None or error <= self._most_error:
+            return None
+        return Refusal(
+            Status.UNCERTAIN,
+            f"the estimated error is {error:.1%}, above the limit of {self._most_error:.1%}: "
+            "the sample is unlike the training data (see max_error)",
+        )
 
     def _refusal(self, row: list[float], scalars: list[float], count: int) -> Refusal | None:
         for index, (channel, least, most, most_loss) in enumerate(self._inputs):

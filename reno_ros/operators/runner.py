@@ -15,9 +15,9 @@ from reno_ros.operators.signature import Signature
 class Runner:
     """An onnxruntime session of an operator."""
 
-    def __init__(self, model: onnx.ModelProto, signature: Signature, threads: int = 1) -> None:
+    def __init__(self, model: onnx.ModelProto, signature: Signature) -> None:
         self.signature = signature
-        self.session = open_session(model, threads)
+        self.session = open_session(model)
         self._outputs = [end.name for end in model.graph.output]
 
     def run(self, inputs: NDArray[Any], parameters: NDArray[Any]) -> Singles:

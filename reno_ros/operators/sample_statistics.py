@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 
 from reno_ros.operators.axes import analysis_matrix, synthesis_matrix
-from reno_ros.operators.graph import INPUT, OUTPUT, Extension, input_shapes
+from reno_ros.operators.graph import ERROR, INPUT, OUTPUT, Extension, has_estimate, input_shapes
 from reno_ros.operators.signature import Signature
 
 # A channel whose mean is more deviations than this from zero is centred first, to keep its digits.
@@ -15,8 +15,9 @@ def with_statistics(model: onnx.ModelProto, signature: Signature) -> onnx.ModelP
     """Return the graph with a second output, which has a row for each sample.
 
     The row holds the input channels' least values, their greatest values, and their RMS outside
-    the band in deviations. Then come the output channels' least values, greatest values and sums.
-    A sum or an RMS is not finite if any value in it is not.
+    the band in deviations. Then come the output channels' least values, greatest values and sums,
+    and last the estimated error, if there is one. A sum or an RMS is not finite if any value
+    in it is not.
     """
     geometry, channels, graph = signature.geometry, signature.inputs, Extension(model)
     add, count = graph.add, len(geometry.axes)
@@ -45,6 +46,7 @@ def with_statistics(model: onnx.ModelProto, signature: Signature) -> onnx.ModelP
     for _, (axis, _, points) in sizes:
         weights = np.multiply.outer(weights, axis.weights(points))
     outside = add("Mul", add("Sub", inputs, inside), np.sqrt(weights) / deviations)
+    estimate = [add("Reshape", ERROR, [0, 1])] if has_estimate(model) else []
     row = add(
         "Concat",
         add("ReduceMin", INPUT, **over_grid),
@@ -53,7 +55,8 @@ def with_statistics(model: onnx.ModelProto, signature: Signature) -> onnx.ModelP
         add("ReduceMin", OUTPUT, **over_grid),
         add("ReduceMax", OUTPUT, **over_grid),
         add("ReduceSum", OUTPUT, over_grid["axes"], keepdims=0),
+        *estimate,
         axis=1,
     )
-    ends = {OUTPUT: signature.output_shape, row: (3 * (len(channels) + len(signature.outputs)),)}
-    return graph.model(input_shapes(signature), ends)
+    columns = 3 * (len(channels) + len(signature.outputs)) + len(estimate)
+    return graph.model(input_shapes(signature), {OUTPUT: signature.output_shape, row: (columns,)})

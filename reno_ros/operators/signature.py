@@ -33,6 +33,11 @@ class Channel(Settings):
         0.0, "What the margin above `high` is a share of. 0 is the whole range.", low=0
     )
 
+    @property
+    def span(self) -> float:
+        """The range of the values that matter."""
+        return self.top_span or self.high - self.low
+
 
 @dataclass(frozen=True)
 class Geometry(Settings):

@@ -10,8 +10,11 @@ from torch import nn
 from reno_ros.operators.axes import Axis, analysis_matrix, synthesis_matrix
 from reno_ros.operators.frames import Frame, Shape
 from reno_ros.operators.graph import ANALYSIS, SYNTHESIS
-from reno_ros.training.transforms import FixedMatrices, Transform, flattened
+from reno_ros.operators.layers import LEAST_OVERSAMPLING
+from reno_ros.training.transforms import FixedMatrices, flattened
 
+# Rows of a multiple of this many floats fill SIMD registers.
+LANES = 8
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "gate": lambda first, second: first * second,
     "square": lambda values: values * values,
@@ -22,12 +25,13 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def oversampled(frame: Frame, oversampling: float) -> Shape:
-    """Return the grid with this many points a mode. From 1.5 on, no product aliases into the band.
+    """Return the grid with at least this many points a mode. From 1.5 on, no product aliases.
 
     A product holds frequencies up to 2K, and a grid of more than 3K points a cycle folds those
     beyond K onto others beyond K, which the projection removes.
     """
-    return tuple(math.ceil(oversampling * modes) for modes in frame.modes)
+    lanes = LANES if oversampling >= LEAST_OVERSAMPLING else 1
+    return tuple(lanes * math.ceil(oversampling * modes / lanes) for modes in frame.modes)
 
 
 class Pointwise(nn.Module):
@@ -48,29 +52,3 @@ class Pointwise(nn.Module):
     def forward(self, *arguments: Any) -> Any:
         values = [self.up(each.reshape(-1, each.shape[1], *self.modes)) for each in arguments]
         return flattened(self.down(self.function(*values)))
-
-
-class FilteredPointwise(nn.Module):
-    """As `Pointwise`, with a learned filter along each axis on the way up and on the way down.
-
-    With `odd`, the last argument's filter starts odd, like a derivative.
-    """
-
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        frame: Frame,
-        oversampling: float,
-        arguments: int,
-        odd: bool,
-    ) -> None:
-        super().__init__()
-        self.function = function
-        grid = oversampled(frame, oversampling)
-        starts = [*[False] * (arguments - 1), odd]
-        self.ups = nn.ModuleList(Transform(frame, grid, SYNTHESIS, odd=each) for each in starts)
-        self.down = Transform(frame, grid, ANALYSIS)
-
-    def forward(self, *arguments: Any) -> Any:
-        values = [up(each) for up, each in zip(self.ups, arguments, strict=True)]
-        return self.down(self.function(*values))

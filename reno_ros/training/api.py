@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -18,10 +19,12 @@ from reno_ros.operators.signature import Signature
 from reno_ros.settings import from_keywords
 from reno_ros.training.checkpoint import Checkpoint, deferred_interrupt
 from reno_ros.training.dataset import Samples, has_sharp_outputs, signature_of
-from reno_ros.training.export import certified
+from reno_ros.training.export import Uncertified, certified
+from reno_ros.training.layouts import channels_first
 from reno_ros.training.loop import Diverged, Loss, Progress, Trainer
 from reno_ros.training.network import CNO, Head, Lift
 from reno_ros.training.processes import is_leader, training_device
+from reno_ros.training.saturation import OVERSAMPLINGS
 from reno_ros.training.settings import TrainSettings
 
 CHECKPOINT_SECONDS = 20.0
@@ -50,17 +53,59 @@ def train(
 ) -> Trained | None:
     """Train a CNO on (samples, channels, *grid) arrays, and write it to `out` if it is certified.
 
+    An output that is NaN is left out.
     The keywords are those of `TrainSettings`. After an interrupt, the same call resumes from
     `out` + ".checkpoint". Under `torchrun`, all processes but the first return None.
     """
     settings = from_keywords(TrainSettings, keywords)
-    kept, held_out = Samples.checked(inputs, outputs, parameters).split(
-        settings.held_out, settings.seed
-    )
+    arranged = partial(channels_first, layout=settings.layout)
+    samples = Samples.checked(arranged(inputs, "inputs"), arranged(outputs, "outputs"), parameters)
+    return _train_cno(samples, out, settings, lift, head, progress, clock)
+
+
+def train_rollouts(
+    trajectories: ArrayLike,
+    out: PathLike,
+    controls: ArrayLike | None = None,
+    parameters: ArrayLike | None = None,
+    *,
+    progress: Callable[[Progress], None] | None = None,
+    clock: Callable[[], float] = time.monotonic,
+    **keywords: Any,
+) -> Trained | None:
+    """As `train`, for a model of one time step, on (runs, steps + 1, channels, *grid) states.
+
+    `controls` is (runs, steps, channels, *grid). `parameters` is (runs, steps, scalars), or
+    (runs, scalars). The model's input is the state, then the controls.
+    """
+    settings = from_keywords(TrainSettings, keywords)
+    arranged = partial(channels_first, layout=settings.layout, leading=2)
+    given = None if controls is None else arranged(controls, "controls")
+    samples = Samples.of_runs(arranged(trajectories, "trajectories"), given, parameters)
+    return _train_cno(samples, out, settings, None, None, progress, clock)
+
+
+def _train_cno(
+    samples: Samples,
+    out: PathLike,
+    settings: TrainSettings,
+    lift: Lift | None,
+    head: Head | None,
+    progress: Callable[[Progress], None] | None,
+    clock: Callable[[], float],
+) -> Trained | None:
+    kept, held_out = samples.split(settings.held_out, settings.seed)
     signature = signature_of(kept, settings)
-    sharp = has_sharp_outputs(kept, signature)
-    build = partial(CNO, signature, settings, lift, head, sharp)
-    return train_network(build, signature, kept, held_out, out, settings, progress, clock)
+    may_saturate = not (lift or head) and settings.suits_fronts(len(signature.geometry.axes))
+    build, *finer = (
+        partial(CNO, signature, settings, lift, head, saturation, samples.is_stepped)
+        for saturation in (
+            OVERSAMPLINGS if may_saturate and has_sharp_outputs(kept, signature) else [0]
+        )
+    )
+    return train_network(
+        build, signature, kept, held_out, out, settings, progress, clock, finer=finer
+    )
 
 
 def train_network(
@@ -73,8 +118,12 @@ def train_network(
     progress: Callable[[Progress], None] | None = None,
     clock: Callable[[], float] = time.monotonic,
     loss: Loss | None = None,
+    finer: Sequence[Callable[[], nn.Module]] = (),
 ) -> Trained | None:
-    """As `train`, for a problem's own network, made from the CNO's parts, and its own loss."""
+    """As `train`, for a problem's own network, made from the CNO's parts, and its own loss.
+
+    `finer` builds the same network on ever finer grids, for when the one before aliases too much.
+    """
     recipe = {
         name: value for name, value in asdict(settings).items() if name not in _FREE_ON_RESUME
     }
@@ -93,19 +142,31 @@ def train_network(
             raise
     if not is_leader():
         return None
-    file = certified(
-        network.cpu(),
-        signature,
-        held_out,
-        max_aliasing=settings.max_aliasing,
-        training_samples=len(kept),
-        steps=trainer.steps,
-        seconds=trainer.seconds,
-        recipe=json.dumps(recipe),
-    )
+    facts = {"steps": trainer.steps, "seconds": trainer.seconds, "recipe": json.dumps(recipe)}
+
+    def certify(candidate: nn.Module) -> ModelFile:
+        limit = settings.max_aliasing
+        return certified(candidate, signature, kept, held_out, max_aliasing=limit, **facts)
+
+    file = _first_certified(network.cpu(), finer, certify)
     file.write(out)
     checkpoint.path.unlink(missing_ok=True)
     return Trained(file, held_out)
+
+
+def _first_certified(
+    network: nn.Module,
+    finer: Sequence[Callable[[], nn.Module]],
+    certify: Callable[[nn.Module], ModelFile],
+) -> ModelFile:
+    for build in finer:
+        with suppress(Uncertified):
+            return certify(network)
+        weights = network.state_dict()
+        with torch.random.fork_rng(devices=[]):
+            network = build().eval()
+        network.load_state_dict(weights)
+    return certify(network)
 
 
 def _run(

@@ -22,7 +22,7 @@ class Checkpoint:
     def __init__(self, path: Path, samples: Samples, recipe: str) -> None:
         self.path = path
         digest = hashlib.sha256(recipe.encode())
-        for array in vars(samples).values():
+        for array in samples.arrays:
             digest.update(np.ascontiguousarray(array).ravel().data)
         self._run = digest.hexdigest()
 

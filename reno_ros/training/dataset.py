@@ -1,10 +1,12 @@
 """The user's arrays: checked, split, and summarised as a signature."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
@@ -26,16 +28,22 @@ MAX_MODES = {1: 256, 2: 64, 3: 24}
 MAX_POINTS = {1: 1024, 2: 128, 3: 32}
 # The RMS, in standard deviations, that the automatic band may leave out along each axis.
 BAND_LOSS = 1e-3
-MIN_SAMPLES = 4
+MIN_SAMPLES, MIN_RUNS = 4, 4
 
 
 @dataclass(frozen=True)
 class Samples:
-    """(samples, channels, *grid) inputs and outputs, and (samples, parameters) scalars."""
+    """(samples, channels, *grid) inputs and outputs, and (samples, parameters) scalars.
+
+    An output is NaN where it is unknown. Each `steps` samples in a row are one run, in which a
+    sample's output is the next one's first input channels.
+    """
 
     inputs: Singles
     outputs: Singles
     parameters: Singles
+    steps: int = 1
+    is_stepped: bool = False
 
     @classmethod
     def checked(
@@ -60,22 +68,73 @@ class Samples:
         if scalars.ndim not in (1, 2) or len(scalars) != len(given):
             raise RenoError(f"parameters needs a row for each of {len(given)} samples")
         samples = cls(given, wanted, scalars[:, None] if scalars.ndim == 1 else scalars)
-        for name, array in vars(samples).items():
-            usable = (np.abs(array) < LARGEST).all(axis=tuple(range(1, array.ndim)))
-            if not usable.all():
-                raise RenoError(f"{name}[{usable.argmin()}] is not finite, or is beyond {LARGEST}")
+        _require_finite(inputs=given, parameters=scalars)
+        _require_known(wanted)
         return samples
+
+    @classmethod
+    def of_runs(
+        cls,
+        trajectories: ArrayLike,
+        controls: ArrayLike | None = None,
+        parameters: ArrayLike | None = None,
+    ) -> "Samples":
+        """Return every step of some runs. The arrays are as `train_rollouts` takes them."""
+        states = as_singles(trajectories, "trajectories")
+        if not 1 <= states.ndim - 3 <= MAX_AXES or states.shape[1] < 2:
+            raise RenoError(
+                "trajectories must be (runs, steps + 1, channels, *grid), with at least one step "
+                f"and 1 to {MAX_AXES} axes, not {states.shape}"
+            )
+        runs, steps, grid = len(states), states.shape[1] - 1, states.shape[3:]
+        if runs < MIN_RUNS:
+            raise RenoError(
+                f"training holds out whole runs, and needs at least {MIN_RUNS}, not {runs}: "
+                "cut a long run into several"
+            )
+        given = states[:, 1:, :0] if controls is None else as_singles(controls, "controls")
+        if given.shape[:2] + given.shape[3:] != (runs, steps, *grid):
+            shape = ", ".join(map(str, [runs, steps, "channels", *grid]))
+            raise RenoError(
+                f"controls must be ({shape}), not {given.shape}. Scalars go in `parameters`"
+            )
+        absent = np.empty((runs, 0))
+        scalars = as_singles(absent if parameters is None else parameters, "parameters")
+        if scalars.shape[:1] != (runs,) or scalars.shape[1:-1] not in ((), (steps,)):
+            raise RenoError(
+                f"parameters must be ({runs}, {steps}, scalars) or ({runs}, scalars), "
+                f"not {scalars.shape}"
+            )
+        _require_finite(trajectories=states, controls=given, parameters=scalars)
+        if scalars.ndim < 3:
+            scalars = np.repeat(np.column_stack([scalars])[:, None], steps, axis=1)
+        arrays = np.concatenate([states[:, :-1], given], axis=2), states[:, 1:], scalars
+        inputs, outputs, rows = (each.reshape(runs * steps, *each.shape[2:]) for each in arrays)
+        return replace(cls.checked(inputs, outputs, rows), steps=steps, is_stepped=True)
+
+    @property
+    def arrays(self) -> tuple[Singles, Singles, Singles]:
+        """The inputs, the outputs and the parameters."""
+        return self.inputs, self.outputs, self.parameters
+
+    def __getitem__(self, rows: Any) -> "Samples":
+        """Return some of the samples, which are then no longer runs."""
+        return Samples(self.inputs[rows], self.outputs[rows], self.parameters[rows])
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def split(self, share: float, seed: int) -> tuple["Samples", "Samples"]:
-        """Return the samples to train on, and this share of them, held out at random."""
-        order = np.random.default_rng(seed).permutation(len(self))
-        count = min(max(round(share * len(self)), 1), len(self) - 2)
+        """Return the samples to train on, and this share of the runs, held out at random."""
+        order = np.random.default_rng(seed).permutation(len(self) // self.steps)
+        count = min(max(round(share * len(order)), 1), len(order) - 2)
         kept, held = (
-            Samples(self.inputs[rows], self.outputs[rows], self.parameters[rows])
-            for rows in (order[count:], order[:count])
+            replace(
+                self[(runs[:, None] * self.steps + np.arange(self.steps)).ravel()],
+                steps=self.steps,
+                is_stepped=self.is_stepped,
+            )
+            for runs in (order[count:], order[:count])
         )
         return kept, held
 
@@ -85,11 +144,51 @@ class Samples:
         def resampled(fields: Singles, band: Frame) -> Singles:
             if fields.shape[2:] == geometry.grid:
                 return fields
-            parts = [band.project(part, geometry.grid) for part in chunks(fields)]
-            return np.concatenate(parts, dtype=np.float32)
+            parts = [band.project(part, geometry.grid) for part in chunks(filled(fields))]
+            values = np.concatenate(parts, dtype=np.float32)
+            if (gaps := np.isnan(fields)).any():
+                ratios = np.divide(values.shape, fields.shape)
+                values[ndimage.zoom(gaps, ratios, order=0, mode="nearest", grid_mode=True)] = np.nan
+            return values
 
         inputs = resampled(self.inputs, geometry.input)
-        return Samples(inputs, resampled(self.outputs, geometry.output), self.parameters)
+        return replace(self, inputs=inputs, outputs=resampled(self.outputs, geometry.output))
+
+
+def filled(fields: Singles) -> Singles:
+    """Return fields with each NaN replaced by the nearest value, or else by its channel's mean."""
+    gaps = np.isnan(fields)
+    if not gaps.any():
+        return fields
+    whole = fields.copy()
+    for index in map(tuple, np.argwhere(gaps.reshape(*gaps.shape[:2], -1).any(axis=2))):
+        if gaps[index].all():
+            whole[index] = np.nanmean(fields[:, index[1]])
+        else:
+            nearest = ndimage.distance_transform_edt(gaps[index], None, False, True)
+            whole[index] = fields[index][tuple(nearest)]
+    return whole
+
+
+def _require_finite(**arrays: Singles) -> None:
+    for name, array in arrays.items():
+        usable = (np.abs(array) < LARGEST).all(axis=tuple(range(1, array.ndim)))
+        if not usable.all():
+            raise RenoError(
+                f"{name}[{usable.argmin()}] is not finite, or is beyond {LARGEST}. Only `outputs` "
+                "may have gaps: fill these, and mark them in a channel of their own"
+            )
+
+
+def _require_known(outputs: Singles) -> None:
+    """Raise unless the outputs are finite or NaN, and each sample and channel has some value."""
+    grid = tuple(range(2, outputs.ndim))
+    if (huge := (np.abs(outputs) >= LARGEST).any(axis=(1, *grid))).any():
+        raise RenoError(f"outputs[{huge.argmax()}] is infinite, or is beyond {LARGEST}")
+    empty = np.asarray(np.isnan(outputs).all(axis=grid))
+    for place, missing in ("", empty.all(axis=1)), (":, ", empty.all(axis=0)):
+        if missing.any():
+            raise RenoError(f"outputs[{place}{missing.argmax()}] is not finite anywhere")
 
 
 def signature_of(samples: Samples, description: Description) -> Signature:
@@ -97,29 +196,41 @@ def signature_of(samples: Samples, description: Description) -> Signature:
     count = samples.inputs.ndim - 2
     if max(description.periodic_axes, default=0) >= count:
         raise RenoError(f"periodic_axes counts from 0, and the data have {count} axes")
+    if samples.is_stepped and description.output_names:
+        raise RenoError(
+            "a run's outputs are its state: name that, then the controls, in input_names"
+        )
     periodic = [description.periodic or i in description.periodic_axes for i in range(count)]
     axes = tuple(map(Axis, periodic, per_axis(description.centring or [""], count, "centring")))
+    outputs = filled(samples.outputs)
+    bands = [_band(each, axes, description.modes) for each in (samples.inputs, outputs)]
+    if samples.is_stepped:
+        bands = [tuple(map(max, *bands))] * 2  # An answer is the next input.
     finest = map(max, samples.inputs.shape[2:], samples.outputs.shape[2:])
     geometry = Geometry(
         periodic=tuple(periodic),
         centring=tuple(axis.centring for axis in axes),
         extent=per_axis(description.extent, count, "extent"),
         grid=tuple(min(points, MAX_POINTS[count]) for points in finest),
-        input_modes=_band(samples.inputs, axes, description.modes),
-        output_modes=_band(samples.outputs, axes, description.modes),
+        input_modes=bands[0],
+        output_modes=bands[1],
     )
-    return Signature(
-        geometry,
-        _channels(samples.inputs, description.input_names, "input", geometry.input),
-        _channels(samples.outputs, description.output_names, "output", geometry.output),
-        _channels(samples.parameters, description.parameter_names, "parameter"),
-    )
+    given = _channels(samples.inputs, description.input_names, "input", geometry.input)
+    wanted = _channels(outputs, description.output_names, "output", geometry.output)
+    if samples.is_stepped:
+        wanted = tuple(
+            replace(state, low=min(state.low, after.low), high=max(state.high, after.high))
+            for state, after in zip(given, wanted, strict=False)
+        )
+        given = wanted + given[len(wanted) :]
+    scalars = _channels(samples.parameters, description.parameter_names, "parameter")
+    return Signature(geometry, given, wanted, scalars)
 
 
 def has_sharp_outputs(samples: Samples, signature: Signature) -> bool:
     """Whether much of some output lies in its finer modes."""
     coarse = signature.geometry.output.narrowed([SHARP_MODES] * len(signature.geometry.axes))
-    losses = coarse.aliasing_error(next(chunks(samples.outputs))).mean(axis=0)
+    losses = coarse.aliasing_error(filled(next(chunks(samples.outputs)))).mean(axis=0)
     deviations = np.array([channel.deviation for channel in signature.outputs])
     return coarse != signature.geometry.output and bool((losses > SHARP_LOSS * deviations).any())
 

@@ -1,5 +1,6 @@
 """From a trained network to its certified model file."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -11,18 +12,22 @@ from torch import nn
 from reno_ros.errors import RenoError
 from reno_ros.operators.certificate import OperatorCertificate
 from reno_ros.operators.consistency import measure_consistency
-from reno_ros.operators.fields import Reals
+from reno_ros.operators.fields import Singles
 from reno_ros.operators.graph import OUTPUT, input_shapes, make_model, require_plain
 from reno_ros.operators.model_file import ModelFile
 from reno_ros.operators.probes import Probes
-from reno_ros.operators.range_check import NO_LIMITS
-from reno_ros.operators.scoring import relative_errors
 from reno_ros.operators.signature import Signature
-from reno_ros.operators.surrogate import Surrogate
+from reno_ros.training.assessment import assessed
 from reno_ros.training.dataset import Samples
+from reno_ros.training.estimate import with_estimate
+from reno_ros.training.made_up import made_up
 from reno_ros.training.tracing import Tape, Traced
 
 PROBES = 4
+
+
+class Uncertified(RenoError):
+    """The network's consistency is not within its limits."""
 
 
 @torch.no_grad()
@@ -37,37 +42,47 @@ def traced_graph(network: nn.Module, signature: Signature) -> onnx.ModelProto:
 
 
 def certified(
-    network: nn.Module, signature: Signature, held_out: Samples, **facts: Any
+    network: nn.Module, signature: Signature, kept: Samples, held_out: Samples, **facts: Any
 ) -> ModelFile:
-    """Export a network and measure its certificate. Raise a `RenoError` unless that holds.
+    """Export a network and measure its certificate. Raise `Uncertified` unless that holds.
 
     `facts` fills in the certificate's other fields.
     """
-    graph, probes = traced_graph(network, signature), _probes(network, signature, held_out)
+
+    @torch.no_grad()
+    def answer(*given: Singles) -> Singles:
+        return network(*(torch.tensor(array) for array in given if array.size)).numpy()
+
+    weights = sum(weight.numel() for weight in network.parameters())
+    graph = traced_graph(network, signature)
+    return certified_graph(graph, answer, signature, kept, held_out, weights=weights, **facts)
+
+
+def certified_graph(
+    graph: onnx.ModelProto,
+    answer: Callable[[Singles, Singles], Singles],
+    signature: Signature,
+    kept: Samples,
+    held_out: Samples,
+    **facts: Any,
+) -> ModelFile:
+    """As `certified`, for a graph, and a function that gives the answers that it should give.
+
+    Consistency is measured on held-out and made-up inputs. The file keeps only the made-up ones.
+    """
+    geometry, real = signature.geometry, held_out[:: max(len(held_out) // PROBES, 1)][:PROBES]
+    invented, scalars = made_up(kept.inputs, signature, PROBES)
+    inputs = np.concatenate([invented, geometry.input.analyse(real.inputs)], dtype=np.float32)
+    parameters = np.concatenate([scalars, real.parameters])
+    fields = geometry.input.synthesise(inputs, geometry.grid).astype(np.float32)
+    outputs = geometry.output.analyse(answer(fields, parameters)).astype(np.float32)
+    consistency = measure_consistency(graph, signature, Probes(inputs, parameters, outputs))
     certificate = OperatorCertificate(
-        **asdict(measure_consistency(graph, signature, probes)), **facts
+        **asdict(consistency), **facts, centred=True, training_samples=len(kept)
     )
     if faults := certificate.faults(signature):
-        raise RenoError(f"the certificate does not hold: {'; '.join(faults)}")
-    file = ModelFile(graph, signature, certificate, probes)
-    surrogate = Surrogate(file, NO_LIMITS)
-    answers = surrogate(held_out.inputs, held_out.parameters, resolution=held_out.outputs.shape[2:])
-    errors = relative_errors(answers, held_out.outputs, signature)
-    certificate = replace(
-        certificate,
-        held_out_median=float(np.median(errors)),
-        held_out_worst=float(errors.max()),
-        held_out_samples=len(held_out),
-        weights=sum(weight.numel() for weight in network.parameters()),
-    )
-    return replace(file, certificate=certificate)
-
-
-@torch.no_grad()
-def _probes(network: nn.Module, signature: Signature, held_out: Samples) -> Probes:
-    geometry, parameters = signature.geometry, held_out.parameters[:PROBES]
-    inputs = geometry.input.analyse(held_out.inputs[:PROBES]).astype(np.float32)
-    given: list[Reals] = [geometry.input.synthesise(inputs, geometry.grid), parameters]
-    tensors = [torch.tensor(array, dtype=torch.float32) for array in given if array.size]
-    outputs = geometry.output.analyse(network(*tensors).numpy())
-    return Probes(inputs, parameters, outputs.astype(np.float32))
+        raise Uncertified(f"the certificate does not hold: {'; '.join(faults)}")
+    graph, limit = with_estimate(graph, signature, kept, held_out)
+    probes = Probes(invented, scalars, outputs[:PROBES])
+    file = ModelFile(graph, signature, replace(certificate, error_limit=limit), probes)
+    return replace(file, certificate=assessed(file, kept, held_out))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from reno_ros.operators.axes import Axis, analysis_matrix
 from reno_ros.operators.frames import Frame
-from reno_ros.training.transforms import BUMPS, along_axes, bumps, flattened, tensor
+from reno_ros.training.transforms import BUMPS, along_axes, bumps, flattened, from_the_left, tensor
 
 # Channels start with different filters, or their products would all be alike.
 MULTIPLIER_SPREAD = 0.5
@@ -29,10 +29,7 @@ class Mix(nn.Module):
 
     def forward(self, coefficients: Any) -> Any:
         weights = nn.functional.pad(self.weights, (0, 0, 1, 0)) if self.spare else self.weights
-        if isinstance(coefficients, Tensor):
-            # `weights @ coefficients` would copy the batch to transpose it, in both passes.
-            return torch.bmm(weights.expand(len(coefficients), -1, -1), coefficients)
-        return weights @ coefficients
+        return from_the_left(weights, coefficients)
 
 
 class Multiplier(nn.Module):

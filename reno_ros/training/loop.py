@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,22 +11,26 @@ import torch
 from torch import Tensor, distributed, nn
 
 from reno_ros.errors import RenoError
+from reno_ros.operators.scoring import SMALLEST_SIZE
 from reno_ros.operators.signature import Channel
 from reno_ros.training.dataset import Samples
+from reno_ros.training.replay import Replayed
 from reno_ros.training.settings import Schedule
 from reno_ros.training.soap import Soap
 
 WARM_UP_SHARE = 0.08
-# Keeps an almost empty sample from ruling the relative loss. In standard deviations.
-SMALLEST_SIZE = 0.05
-MAX_GRADIENT_NORM = 1.0
+# On runs, single steps get this share of the budget. Then the network is fed its own answers for
+# this many steps, and the first state has noise of this many deviations, so that errors die away.
+SINGLE_STEP_SHARE, UNROLLED_STEPS, STATE_NOISE = 0.4, 4, 0.01
+# A batch whose gradient is not finite is skipped. This many in a row are the weights' fault.
+MAX_SKIPPED = 20
 
 # From a batch's answers and its true outputs to one number.
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
 class Diverged(RenoError):
-    """The loss is no longer finite."""
+    """The gradient is no longer finite."""
 
 
 class Progress(NamedTuple):
@@ -42,7 +47,7 @@ class Progress(NamedTuple):
 
 def default_batch(grid: Sequence[int]) -> int:
     """Return a batch that, on a CPU, costs about as much as a step's fixed overhead."""
-    return 32 if len(grid) == 1 else min(max(4096 // math.prod(grid), 4), 16)
+    return 16 if len(grid) == 1 else min(max(128 // math.isqrt(math.prod(grid)), 2), 16)
 
 
 class Trainer:
@@ -62,16 +67,17 @@ class Trainer:
     ) -> None:
         self.network, self.schedule, self._clock = network, schedule, clock
         self._error = loss or self._relative_error
-        self._weights = [weight for weight in network.parameters() if weight.requires_grad]
-        self._device = self._weights[0].device
-        self._optimiser = Soap(self._weights, schedule.weight_decay)
+        trained = [weight for weight in network.parameters() if weight.requires_grad]
+        self._device, self._optimiser = trained[0].device, Soap(trained, schedule.weight_decay)
         self._seconds = torch.zeros((), dtype=torch.float64)
-        self._samples = samples
+        self._samples, self._has_gaps = samples, bool(np.isnan(samples.outputs).any())
         self._batch = schedule.batch or default_batch(samples.inputs.shape[2:])
-        moments = torch.tensor([[each.mean, each.deviation] for each in channels]).to(self._device)
-        self._mean, self._deviation = moments[:, :1], moments[:, 1:]
+        moments = np.array([[each.mean, each.deviation] for each in channels], np.float32)
+        self._mean, self._deviation = moments.T.reshape(2, -1, *[1] * (samples.inputs.ndim - 2))
         self._shared = distributed.is_available() and distributed.is_initialized()
-        self._order = (-1, np.empty(0, int))
+        self._order: tuple[tuple[int, int], np.ndarray] = ((-1, 0), np.empty(0, int))
+        # A recording has fixed shapes, so there is one for each number of unrolled steps.
+        self._replays = cache(lambda _: Replayed(self._gradients, self._optimiser.parameters))
 
     @property
     def state(self) -> dict[str, Tensor]:
@@ -92,21 +98,23 @@ class Trainer:
     def run(self) -> Iterator[Progress]:
         """Train until the budget is spent, and yield after each step."""
         self.network.train()
-        start = self._clock() - self.seconds
+        start, skipped = self._clock() - self.seconds, 0
         while (share := self._share()) < 1:
-            loss = self._loss(self._rows())
-            loss.backward()
+            length = min(UNROLLED_STEPS, self._samples.steps) if share >= SINGLE_STEP_SHARE else 1
+            loss, *gradients = self._replays(length)(*self._tensors(length, skipped))
             # All processes must agree on the time, or they would stop at different steps.
             facts = torch.tensor([self._clock() - start, loss.item()], device=self._device)
-            seconds, mean_loss = (self._averaged(facts) if self._shared else facts).tolist()
-            if not np.isfinite(mean_loss):
-                raise Diverged(f"training diverged at step {self.steps}: lower the rate")
-            nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM, foreach=True)
+            if self._shared:
+                facts, *gradients = _averaged([facts, *gradients])
+            seconds, mean_loss = facts.tolist()
+            self._seconds.fill_(seconds)
             fall = (1 - share) / (1 - WARM_UP_SHARE)
             rise = max(share, 1e-3) / WARM_UP_SHARE
-            self._optimiser.step(self.schedule.rate * min(rise, fall))
-            self._seconds.fill_(seconds)
-            yield Progress(min(self._share(), 1.0), self.steps, seconds, mean_loss)
+            if self._optimiser.step(gradients, self.schedule.rate * min(rise, fall)):
+                skipped = 0
+                yield Progress(min(self._share(), 1.0), self.steps, seconds, mean_loss)
+            elif (skipped := skipped + 1) == MAX_SKIPPED:
+                raise Diverged(f"training diverged at step {self.steps}: lower the rate")
         self.network.eval()
 
     def _share(self) -> float:
@@ -114,38 +122,62 @@ class Trainer:
             return self.steps / self.schedule.steps
         return self.seconds / self.schedule.seconds
 
-    def _rows(self) -> np.ndarray:
-        """Return this process's batch. It follows from the step alone, as resuming needs."""
+    def _rows(self, length: int, skipped: int) -> np.ndarray:
+        """Return this process's (length, batch) rows. The step decides them, as resuming needs."""
         rank, world = (
             (distributed.get_rank(), distributed.get_world_size()) if self._shared else (0, 1)
         )
-        count = len(self._samples)
-        size = min(self._batch * world, count)
-        epoch, index = divmod(self.steps, count // size)
-        if self._order[0] != epoch:
-            self._order = (
-                epoch,
-                np.random.default_rng([self.schedule.seed, epoch]).permutation(count),
-            )
-        return self._order[1][index * size : (index + 1) * size][rank % size :: world]
+        steps = self._samples.steps
+        starts = steps - length + 1  # In each run.
+        count = len(self._samples) // steps * starts
+        size = min(math.ceil(self._batch / math.sqrt(length)) * world, count)
+        epoch, index = divmod(self.steps + skipped, count // size)
+        if self._order[0] != (epoch, length):
+            order = np.random.default_rng([self.schedule.seed, epoch]).permutation(count)
+            self._order = (epoch, length), order // starts * steps + order % starts
+        first = self._order[1][index * size : (index + 1) * size][rank % size :: world]
+        return first + np.arange(length)[:, None]
 
-    def _loss(self, rows: np.ndarray) -> Tensor:
-        inputs, outputs, parameters = (
-            torch.from_numpy(array[rows]).to(self._device) for array in vars(self._samples).values()
-        )
-        answers = self.network(inputs, parameters) if parameters.numel() else self.network(inputs)
-        return self._error(answers, outputs)
+    def _tensors(self, length: int, skipped: int) -> list[Tensor]:
+        """Return the arguments of `_gradients`."""
+        rows = self._rows(length, skipped)
+        inputs, outputs, parameters = (array[rows] for array in self._samples.arrays)
+        known = np.ones((length, 1), np.float32)
+        if self._has_gaps:
+            known = (~np.isnan(outputs)).astype(np.float32)
+            outputs = np.where(known, outputs, self._mean)
+        if length > 1:
+            states, rng = inputs[0, :, : len(self._mean)], np.random.default_rng(self.steps)
+            states += STATE_NOISE * self._deviation * rng.standard_normal(states.shape, np.float32)
+        arrays = inputs, outputs, known, *[parameters] * bool(parameters.size)
+        return [torch.from_numpy(array).to(self._device) for array in arrays]
+
+    def _gradients(self, *batch: Tensor) -> list[Tensor]:
+        """Return the loss, then its gradients. Each argument's first dimension is the step."""
+        losses, answers = [], None
+        for inputs, outputs, known, *parameters in zip(*batch, strict=True):
+            if answers is not None:
+                inputs = torch.cat([answers, inputs[:, answers.shape[1] :]], 1)
+            answers = self.network(inputs, *parameters)
+            scored = outputs + (answers - outputs) * known if self._has_gaps else answers
+            losses.append(self._error(scored, outputs))
+        loss = torch.stack(losses).sum() / len(losses)
+        weights = self._optimiser.parameters
+        return [loss.detach(), *torch.autograd.grad(loss, weights, materialize_grads=True)]
 
     def _relative_error(self, answers: Tensor, outputs: Tensor) -> Tensor:
-        errors = ((answers - outputs).flatten(2) / self._deviation).flatten(1)
-        sizes = ((outputs.flatten(2) - self._mean) / self._deviation).flatten(1).norm(dim=1)
-        return (errors.norm(dim=1) / sizes.clamp(min=SMALLEST_SIZE * errors.shape[1] ** 0.5)).mean()
+        mean, deviation = (torch.from_numpy(a).to(outputs) for a in (self._mean, self._deviation))
+        errors, sizes = (
+            (each / deviation).flatten(1).norm(dim=1)
+            for each in (answers - outputs, outputs - mean)
+        )
+        least = SMALLEST_SIZE * math.sqrt(math.prod(outputs.shape[1:]))
+        return (errors / sizes.clamp_min(least)).sum() / len(errors)
 
-    def _averaged(self, facts: Tensor) -> Tensor:
-        """Average the gradients and `facts` over the processes, in one exchange."""
-        tensors = [facts, *(weight.grad for weight in self._weights if weight.grad is not None)]
-        flat = torch.cat([each.reshape(-1) for each in tensors]) / distributed.get_world_size()
-        distributed.all_reduce(flat)
-        for each, mean in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
-            each.copy_(mean.view_as(each))
-        return facts
+
+def _averaged(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """Average tensors over the processes, in one exchange."""
+    flat = torch.cat([each.reshape(-1) for each in tensors]) / distributed.get_world_size()
+    distributed.all_reduce(flat)
+    parts = flat.split([each.numel() for each in tensors])
+    return [part.view_as(each) for part, each in zip(parts, tensors, strict=True)]

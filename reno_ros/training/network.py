@@ -11,10 +11,18 @@ from reno_ros.operators.axes import analysis_matrix, synthesis_matrix
 from reno_ros.operators.frames import Frame
 from reno_ros.operators.graph import ANALYSIS, SYNTHESIS
 from reno_ros.operators.signature import Channel, Signature
-from reno_ros.training.blocks import Block
+from reno_ros.training.blocks import stage_blocks
 from reno_ros.training.kernels import Mix, Multiplier
+from reno_ros.training.saturation import SaturatingHead, SaturatingLift
 from reno_ros.training.settings import Architecture, Stage
-from reno_ros.training.transforms import FixedMatrices, Transform, flattened, resized, tensor
+from reno_ros.training.transforms import (
+    FixedMatrices,
+    Transform,
+    flattened,
+    from_the_left,
+    resized,
+    tensor,
+)
 
 # Given the input band, a module from the inputs' coefficients, in their own units, to features'.
 Lift = Callable[[Frame], nn.Module]
@@ -34,7 +42,8 @@ class CNO(nn.Module):
     """Maps (batch, inputs, *grid) fields and (batch, parameters) scalars to output fields.
 
     All are in the user's units. Inside, a function is its coefficients on a band.
-    `sharp` chooses the default stages that suit outputs with fronts.
+    With a `saturation`, it suits outputs with fronts: that is the oversampling of a tanh at each
+    end. One that `steps` in time starts as the identity on the state.
     """
 
     mean_mode: Tensor
@@ -45,7 +54,8 @@ class CNO(nn.Module):
         architecture: Architecture,
         lift: Lift | None = None,
         head: Head | None = None,
-        sharp: bool = False,
+        saturation: float = 0,
+        steps: bool = False,
     ) -> None:
         super().__init__()
         self.signature, geometry = signature, signature.geometry
@@ -54,7 +64,10 @@ class CNO(nn.Module):
         self.parameter_scale = _Scale(signature.parameters, 0)
         self.output_scale = _Scale(signature.outputs, len(grid))
         self.register_buffer("mean_mode", _mean_mode(source), persistent=False)
-        self.lift = lift(source) if lift else None
+        self.lift, self.steps = lift(source) if lift else None, steps and not lift
+        self.saturating_lift: nn.Module = nn.Identity()
+        if saturation:
+            self.saturating_lift = SaturatingLift(source, len(signature.inputs), saturation)
         self.analysis: nn.Module = Transform(source, grid, ANALYSIS, outer=True)
         if lift:
             sizes = zip(source, grid, strict=True)
@@ -63,7 +76,7 @@ class CNO(nn.Module):
         stem = source, features + len(signature.parameters)
         self.stages = nn.ModuleList()
         previous = None
-        for stage in architecture.stages(geometry, sharp):
+        for stage in architecture.stages(geometry, bool(saturation)):
             self.stages.append(_Stage(stage, previous, stem, geometry.extent, architecture))
             previous = stage
         self.last_frame, channels = stage.frame, stage.width + 1
@@ -75,6 +88,9 @@ class CNO(nn.Module):
         else:
             last = Mix(channels, len(signature.outputs), HEAD_GAIN)
             self.head = nn.Sequential(Multiplier(target, geometry.extent, channels), last)
+            if saturation:
+                counts = channels, len(signature.outputs)
+                self.head = SaturatingHead(target, geometry.extent, counts, saturation)
             self.synthesis = Transform(target, grid, SYNTHESIS, outer=True)
 
     def forward(self, fields: Any, parameters: Any = None) -> Any:
@@ -87,12 +103,16 @@ class CNO(nn.Module):
             state = stage(state, stem)
         target = self.signature.geometry.output
         outputs = self.head(resized(state, self.last_frame, target))
+        if self.steps:
+            outputs = outputs + from_the_left(
+                torch.eye(outputs.shape[1], stem.shape[1]).to(self.mean_mode), stem
+            )
         values = self.synthesis(outputs.reshape(-1, outputs.shape[1], *target.modes))
         return self.output_scale.physical(values)
 
     def _features(self, fields: Any) -> Any:
         if self.lift is None:
-            return flattened(self.analysis(self.input_scale.standard(fields)))
+            return self.saturating_lift(flattened(self.analysis(self.input_scale.standard(fields))))
         return self.lift(flattened(self.analysis(fields)))
 
 
@@ -118,14 +138,12 @@ class _Stage(nn.Module):
             self.carry = Mix(previous.width + 1, width, spare=True)
         axes = self.frame.axes
         self.slow = self.frame.narrowed([1 if axis.periodic else POSITION_MODES for axis in axes])
-        self.position = nn.Parameter(torch.zeros(1, width, math.prod(self.slow.modes)))
+        self.position = nn.Parameter(torch.zeros(width, math.prod(self.slow.modes)))
         self.register_buffer("mean_mode", _mean_mode(self.frame), persistent=False)
-        self.blocks = nn.Sequential()
-        for _ in range(stage.blocks):
-            self.blocks.append(Block(self.frame, extent, width, stage.hidden, architecture))
+        self.blocks = stage_blocks(stage, extent, architecture)
 
     def forward(self, state: Any, stem: Any) -> Any:
-        start = torch.cat([self.mean_mode, resized(self.position, self.slow, self.frame)], 1)
+        start = torch.cat([self.mean_mode, resized(self.position[None], self.slow, self.frame)], 1)
         fresh = self.skip(resized(stem, self.stem_frame, self.frame)) + start
         if state is not None:
             fresh = fresh + resized(self.carry(state), self.previous_frame, self.frame)
@@ -140,12 +158,13 @@ class _Scale(nn.Module):
 
     def __init__(self, channels: Sequence[Channel], axes: int) -> None:
         super().__init__()
-        self.centres = any(abs(each.mean) > NEGLIGIBLE_MEAN * each.deviation for each in channels)
+        deviations = [each.deviation for each in channels]
+        means = [c.mean * (abs(c.mean) > NEGLIGIBLE_MEAN * c.deviation) for c in channels]
+        self.centres = any(means)
         # onnxruntime folds a plain scalar into the matrix product beside it.
         shape = () if len(channels) == 1 else (len(channels), *[1] * axes)
-        for name in ("mean", "deviation"):
-            values = tensor([getattr(channel, name) for channel in channels])
-            self.register_buffer(name, values.view(shape), persistent=False)
+        for name, values in ("mean", means), ("deviation", deviations):
+            self.register_buffer(name, tensor(values).view(shape), persistent=False)
 
     def standard(self, values: Any) -> Any:
         return (values - self.mean if self.centres else values) * (1 / self.deviation)

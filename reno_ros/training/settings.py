@@ -9,16 +9,17 @@ from reno_ros.operators.frames import Frame
 from reno_ros.operators.layers import LEAST_OVERSAMPLING
 from reno_ros.operators.signature import Geometry
 from reno_ros.settings import Settings, setting
+from reno_ros.training.layouts import LAYOUTS
 
 # Default stages by the number of axes, as (most modes an axis, width, gates a block, blocks).
 # Most of the work is done on a narrow band, where it is cheap.
 DEFAULT_STAGES = {
     1: ((31, 16, 16, 4), (256, 12, 12, 2)),
-    2: ((16, 16, 16, 4), (32, 8, 8, 2), (64, 4, 2, 1)),
+    2: ((21, 12, 12, 3), (32, 8, 6, 2), (64, 4, 1, 1)),
     3: ((9, 16, 16, 4), (24, 6, 4, 2)),
 }
-# Sharpening a front takes many products in a row on the wide bands, and few channels.
-SHARP_STAGES = {2: ((24, 4, 3, 3), (40, 4, 2, 3), (64, 3, 1, 4))}
+# Outputs with fronts spend some of their time on a tanh at each end instead.
+SHARP_STAGES = {2: ((16, 16, 12, 3), (32, 6, 4, 1), (64, 4, 1, 1))}
 # Outputs are sharp if more RMS than this, in deviations, lies beyond this many modes an axis.
 SHARP_LOSS, SHARP_MODES = 0.05, 32
 _PRODUCTS = ("gate", "square")
@@ -37,6 +38,11 @@ class Stage(NamedTuple):
 class Description(Settings):
     """What the arrays mean. A list for the axes has one entry an axis, or one for all."""
 
+    layout: str = setting(
+        "auto",
+        "Where the channels' dimension is. auto is first, and refuses arrays that look otherwise.",
+        choices=LAYOUTS,
+    )
     periodic: bool = setting(False, "Every axis wraps around.")
     periodic_axes: tuple[int, ...] = setting((), "Only these axes wrap, from 0.", low=0, high=2)
     centring: tuple[str, ...] = setting(
@@ -85,6 +91,13 @@ class Architecture(Settings):
         """The oversampling, with its default filled in."""
         return self.oversampling or (LEAST_OVERSAMPLING if self.activation in _PRODUCTS else 3.0)
 
+    def suits_fronts(self, axes: int) -> bool:
+        """Whether sharp outputs get their own network: not if the user has chosen a part of it."""
+        is_default = all(
+            getattr(self, name) == value for name, value in vars(Architecture()).items()
+        )
+        return is_default and axes in SHARP_STAGES
+
     def stages(self, geometry: Geometry, sharp: bool = False) -> list[Stage]:
         """Return the stages for a problem. None is on a wider band than the problem's.
 
@@ -92,7 +105,7 @@ class Architecture(Settings):
         """
         axes = len(geometry.axes)
         widest = Frame(geometry.axes, tuple(map(max, geometry.input_modes, geometry.output_modes)))
-        defaults = SHARP_STAGES[axes] if sharp and axes in SHARP_STAGES else DEFAULT_STAGES[axes]
+        defaults = SHARP_STAGES[axes] if sharp else DEFAULT_STAGES[axes]
         stages: list[Stage] = []
         for modes, *sizes in list(zip(*self._stage_lists, strict=True)) or defaults:
             stage = Stage(widest.narrowed([modes] * axes), *sizes)
@@ -114,9 +127,9 @@ class Schedule(Settings):
     seconds: float = setting(60.0, "The time budget.", low=0.01)
     steps: int = setting(0, "Take this many steps instead, which makes a run repeatable.", low=0)
     batch: int = setting(
-        0, "Samples a step, in each process. 0 is 4 to 32, by the grid's size.", low=0, high=4096
+        0, "Samples a step, in each process. 0 is 2 to 16, by the grid's size.", low=0, high=4096
     )
-    rate: float = setting(4e-2, "The peak learning rate.", low=1e-6, high=1)
+    rate: float = setting(2e-2, "The peak learning rate.", low=1e-6, high=1)
     weight_decay: float = setting(0.0, "The weights' decay, as a share of the rate.", low=0, high=1)
     seed: int = setting(0, "Fixes the split, the first weights and the batches.", low=0, high=2**32)
 
@@ -125,7 +138,9 @@ class Schedule(Settings):
 class TrainSettings(Schedule, Architecture, Description):
     """Everything that `train` takes."""
 
-    held_out: float = setting(0.1, "The share of samples kept for scoring.", low=0.001, high=0.9)
+    held_out: float = setting(
+        0.1, "The share of samples, or of runs, kept for scoring.", low=0.001, high=0.9
+    )
     max_aliasing: float = setting(
         1e-2, "The most aliasing allowed where the graph is not all products.", low=1e-5, high=0.1
     )

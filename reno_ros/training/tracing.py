@@ -63,7 +63,7 @@ class Traced:
     __add__ = __radd__ = _binary("Add", torch.add)
     __mul__ = __rmul__ = _binary("Mul", torch.mul)
     __sub__, __rsub__ = _binary("Sub", torch.sub), _binary("Sub", torch.sub, swap=True)
-    __truediv__ = _binary("Div", torch.div)
+    __truediv__, __rtruediv__ = _binary("Div", torch.div), _binary("Div", torch.div, swap=True)
     __matmul__ = _binary("MatMul", torch.matmul)
     __rmatmul__ = _binary("MatMul", torch.matmul, swap=True)
 

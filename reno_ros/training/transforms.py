@@ -5,7 +5,8 @@ Any linear map of coefficients is alias-free. On periodic axes the maps also com
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from reno_ros.training.tracing import Traced
 BUMPS = 8
 # How fast an axis filter's smooth and dense parts learn, beside the other weights.
 SMOOTH_GAIN, DENSE_GAIN = 2.0, 0.5
+# A filter may mix this many cells beside each wall freely, as a padded convolution can.
+WALL_CELLS = 3
 
 
 def tensor(array: Any) -> Tensor:
@@ -38,6 +41,15 @@ def bumps(frequencies: Floats) -> Floats:
     return heights / heights.sum(axis=0)
 
 
+def from_the_left(matrix: Any, values: Any) -> Any:
+    """Return `matrix @ values`. torch's own would copy the values to transpose them, twice."""
+    if not isinstance(values, Tensor):
+        return matrix @ values
+    if values.ndim == 3:
+        return torch.bmm(matrix.expand(values.shape[0], -1, -1), values)
+    return from_the_left(matrix, values.flatten(0, -3)).unflatten(0, values.shape[:-2])
+
+
 def along_axes(values: Any, matrices: Sequence[Tensor], role: str = "") -> Any:
     """Apply one (old, new) matrix to each grid axis of (batch, channels, *grid) values."""
     last = len(matrices) - 1
@@ -51,7 +63,7 @@ def along_axes(values: Any, matrices: Sequence[Tensor], role: str = "") -> Any:
         if axis == last:
             values = values @ matrix
         elif axis == last - 1:
-            values = matrix @ values
+            values = from_the_left(matrix, values)
         else:
             values = (values.transpose(axis + 2, -1) @ matrix).transpose(axis + 2, -1)
     return values
@@ -80,11 +92,19 @@ def quadrature_matrix(axis: Axis, modes: int) -> Floats:
     return Axis(False).analyse(math.sqrt(2) * sines, modes)
 
 
-class AxisFilter(nn.Module):
-    """A learned map of one axis's modes, e(k) + o(k) H, between two fixed matrices.
+def _wall_templates(modes: int) -> Floats:
+    """Return the (count, modes, modes) maps that each copy one cell near a wall to another."""
+    cells = synthesis_matrix(Axis(False), modes, modes).T / math.sqrt(modes)
+    walls = np.array([cells[:WALL_CELLS], cells[-WALL_CELLS:]])
+    return np.einsum("wim,wjn->wijmn", walls, walls).reshape(-1, modes, modes)
 
-    H is the Hilbert transform. The filter starts as the identity, or as H on every mode but the
-    mean if `odd`. With `dense`, it adds a free matrix, which can learn the walls' conditions.
+
+class AxisFilters(nn.Module):
+    """Learned maps of one axis's modes, each e(k) + o(k) H, between two fixed matrices.
+
+    H is the Hilbert transform. A filter starts as the identity, or as H on every mode but the
+    mean if it is `odd`. A bounded axis also learns its walls' conditions: in the cells beside
+    them, and with `dense` by a free matrix.
     """
 
     start: Tensor
@@ -92,36 +112,52 @@ class AxisFilter(nn.Module):
     before: Tensor
     after: Tensor
 
-    def __init__(self, axis: Axis, before: Floats, after: Floats, odd: bool, dense: bool) -> None:
+    def __init__(
+        self, axis: Axis, before: Floats, after: Floats, odd: Sequence[bool], dense: bool
+    ) -> None:
         super().__init__()
         modes = len(after)
         even, turned = np.eye(modes), quadrature_matrix(axis, modes)
-        start = turned + even * (np.arange(modes) == 0) if odd else even
+        starts = [turned + even * (np.arange(modes) == 0) if each else even for each in odd]
         heights = SMOOTH_GAIN * bumps(axis.frequencies(modes))[:, :, None]
-        templates = before @ np.concatenate([heights * even, heights * turned]) @ after
-        fixed = {"start": before @ start @ after, "before": before, "after": after}
-        for name, array in (fixed | {"templates": templates.reshape(2 * BUMPS, -1)}).items():
+        parts = [heights * even, heights * turned]
+        if not axis.periodic:
+            parts.append(_wall_templates(modes))
+        templates = before @ np.concatenate(parts) @ after
+        fixed = {
+            "start": (before @ np.array(starts) @ after).reshape(len(odd), -1),
+            "templates": templates.reshape(len(templates), -1),
+            "before": before,
+            "after": after * DENSE_GAIN / math.sqrt(modes),
+        }
+        for name, array in fixed.items():
             self.register_buffer(name, tensor(array), persistent=False)
-        self.smooth = nn.Parameter(torch.zeros(2 * BUMPS))
+        self.shape = templates.shape[1:]
+        self.smooth = nn.Parameter(torch.zeros(len(odd), len(templates)))
         self.dense = nn.Parameter(torch.zeros(modes, modes)) if dense else None
 
-    def forward(self) -> Tensor:
-        matrix = self.start + (self.smooth @ self.templates).view(self.start.shape)
-        if self.dense is None:
-            return matrix
-        gain = DENSE_GAIN / math.sqrt(len(self.dense))
-        return torch.addmm(matrix, self.before @ self.dense, self.after, alpha=gain)
+    def forward(self) -> Sequence[Tensor]:
+        matrices = torch.addmm(self.start, self.smooth, self.templates).view(-1, *self.shape)
+        if self.dense is not None:
+            matrices = matrices + self.before @ self.dense @ self.after
+        return matrices.unbind()
 
 
-class Transform(nn.Module):
-    """Synthesis on a grid, or analysis from it, with a learned filter along each axis.
+class Transforms(nn.Module):
+    """Syntheses on a grid, or analyses from it, each with a learned filter along each axis.
 
     The filter folds into the sampling matrix, so it costs nothing when served. The grid is an
     activation's, unless it is `outer`: the graph's own, where bounded axes get a dense filter.
+    There is one transform for each entry of `odd`. Making them together saves many small calls.
     """
 
     def __init__(
-        self, frame: Frame, grid: Sequence[int], role: str, odd: bool = False, outer: bool = False
+        self,
+        frame: Frame,
+        grid: Sequence[int],
+        role: str,
+        odd: Sequence[bool] = (False,),
+        outer: bool = False,
     ) -> None:
         super().__init__()
         self.modes, self.role, self.outer = frame.modes, role, outer
@@ -132,14 +168,24 @@ class Transform(nn.Module):
                 sides = same, synthesis_matrix(axis, modes, points)
             else:
                 sides = analysis_matrix(axis, points, modes), same
-            self.filters.append(AxisFilter(axis, *sides, odd, dense=outer and not axis.periodic))
+            self.filters.append(AxisFilters(axis, *sides, odd, outer and not axis.periodic))
 
-    def forward(self, values: Any) -> Any:
+    def forward(self) -> list[Callable[[Any], Any]]:
+        by_axis = [each() for each in self.filters]
+        return [partial(self._apply_matrices, each) for each in zip(*by_axis, strict=True)]
+
+    def _apply_matrices(self, matrices: Sequence[Tensor], values: Any) -> Any:
         if self.role == SYNTHESIS:
             values = values.reshape(-1, values.shape[1], *self.modes)
-        matrices = [each() for each in self.filters]
         values = along_axes(values, matrices, "" if self.outer else self.role)
         return values if self.role == SYNTHESIS else flattened(values)
+
+
+class Transform(Transforms):
+    """One of `Transforms`, as a layer."""
+
+    def forward(self, values: Any) -> Any:  # type: ignore[override]
+        return super().forward()[0](values)
 
 
 def flattened(values: Any) -> Any:

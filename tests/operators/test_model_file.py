@@ -85,6 +85,6 @@ def test_a_graph_cannot_read_other_files_or_use_other_operations(path):
         Surrogate.load(path)
 
 
-def test_idle_threads_do_not_spin():
-    options = open_session(ModelFile.read("burgers").graph, threads=2).get_session_options()
-    assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"
+def test_a_session_starts_no_threads_of_its_own():
+    options = open_session(ModelFile.read("burgers").graph).get_session_options()
+    assert options.intra_op_num_threads == options.inter_op_num_threads == 1

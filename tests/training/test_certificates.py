@@ -96,7 +96,7 @@ def test_a_wrapped_unet_agrees_across_grids_and_still_fails(smooth_fields, perio
     network = WrappedUNet(signature.geometry)
     list(Trainer(network, samples, signature.outputs, Schedule(steps=50)).run())
     with pytest.raises(RenoError, match=f"does not hold: {fault}") as failure:
-        certified(network, signature, samples)
+        certified(network, signature, samples, samples)
     assert "cross-grid" not in str(failure.value)
 
 
@@ -142,7 +142,7 @@ def test_export_fails_if_the_graph_differs_from_torch(smooth_fields):
     samples = Samples.checked(*[smooth_fields([False], [16])] * 2)
     signature = signature_of(samples, Description())
     with pytest.raises(RenoError, match="the export error"):
-        certified(Diverging(signature, Architecture()), signature, samples)
+        certified(Diverging(signature, Architecture()), signature, samples, samples)
 
 
 def test_fields_far_from_zero_are_still_certified_and_accepted(smooth_fields, small, tmp_path):

@@ -3,7 +3,9 @@ import pytest
 import torch
 from torch import nn
 
-from reno_ros import RenoError, Surrogate
+from reno_ros import Surrogate
+from reno_ros.operators.answers import Status
+from reno_ros.operators.range_check import RangeLimits
 from reno_ros.training.activations import Pointwise
 from reno_ros.training.dataset import Samples, signature_of
 from reno_ros.training.export import certified
@@ -33,7 +35,9 @@ def test_vjp_matches_autograd_and_finite_differences(smooth_fields, small, perio
     signature = signature_of(samples, settings)
     torch.manual_seed(0)
     network = CNO(signature, settings, lift)
-    surrogate = Surrogate(certified(network, signature, samples))
+    surrogate = Surrogate(
+        certified(network, signature, samples, samples), RangeLimits(max_error=1e9)
+    )
 
     cotangent = rng.standard_normal(samples.outputs.shape)
     given = [
@@ -53,5 +57,7 @@ def test_vjp_matches_autograd_and_finite_differences(smooth_fields, small, perio
     assert np.vdot(ahead - behind, cotangent) / 2 == pytest.approx(
         np.vdot(gradient, step), rel=0.01
     )
-    with pytest.raises(RenoError, match="sample 0 is refused"):
-        surrogate.vjp(100 * other, cotangent, [0, 0])
+    other[0] *= 100
+    mixed = surrogate.vjp(other, cotangent, [0, 0])
+    assert mixed.status == [Status.OUT_OF_RANGE, Status.OK] and np.isnan(mixed.inputs[0]).all()
+    np.testing.assert_allclose(mixed.inputs[1], gradient[1], rtol=1e-5)

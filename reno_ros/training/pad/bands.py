@@ -14,12 +14,11 @@ from reno_ros.operators.frames import Frame
 from reno_ros.operators.graph import ANALYSIS, SYNTHESIS
 from reno_ros.operators.layers import LEAST_OVERSAMPLING
 from reno_ros.physics.pad.problem import WIDTH
+from reno_ros.training.activations import oversampled
 from reno_ros.training.kernels import Multiplier
 from reno_ros.training.transforms import FixedMatrices, flattened, resized
 
 AXIS = Axis(periodic=False)
-# Rows of a multiple of this many floats fill SIMD registers.
-_LANES = 8
 
 
 def band(modes: int) -> Frame:
@@ -48,7 +47,7 @@ class Grid(nn.Module):
 
     def __init__(self, modes: int, points: int = 0) -> None:
         super().__init__()
-        points = points or _LANES * math.ceil(LEAST_OVERSAMPLING * modes / _LANES)
+        points = points or oversampled(band(modes), LEAST_OVERSAMPLING)[0]
         self.synthesis = FixedMatrices([synthesis_matrix(AXIS, modes, points)] * 2, SYNTHESIS)
         self.analysis = FixedMatrices([analysis_matrix(AXIS, points, modes)] * 2, ANALYSIS)
 

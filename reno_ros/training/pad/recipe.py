@@ -29,7 +29,7 @@ SETTINGS = TrainSettings(
     batch=6,
     rate=3e-2,
     held_out=0.05,
-    max_aliasing=1e-3,
+    max_aliasing=2e-3,
 )
 # Each relative error's weight, and the RMS below which it turns absolute: that of a graze.
 _FIELD_TERMS = (
