@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 
-from benchmarks.interfaces.measuring import megabytes
+from benchmarks.reliability.processes import growth, memory, worker_of
 from benchmarks.reliability.traffic import RATE, Planner, Robot
 from reno_interfaces.srv import ModelFile
 from reno_ros import SwitchedModel
@@ -49,11 +49,11 @@ class Soak:
         self.planner.ledger.excused[:1] = True  # It may have gone before the match.
 
     def kill_the_worker(self) -> None:
-        os.kill(self._worker(), signal.SIGKILL)
+        os.kill(worker_of(self._launcher), signal.SIGKILL)
         self._await_diagnostics("worker died")
 
     def hang_the_worker(self) -> None:
-        os.kill(self._worker(), signal.SIGSTOP)
+        os.kill(worker_of(self._launcher), signal.SIGSTOP)
         self._await_diagnostics("worker hung", 2 * HANG_SECONDS)
 
     def kill_during_a_save(self) -> None:
@@ -96,18 +96,8 @@ class Soak:
             self.planner.ask(samples=200)
         self._await_diagnostics("refused: ")
 
-    def memory(self) -> dict[str, float]:
-        pids = {name: process.pid for name, process in self._launcher.processes.items()}
-        pids["worker"] = self._worker()
-        # Not all resident memory: the kernel takes back libraries' pages, which would hide a leak.
-        return {name: megabytes(p, "RssAnon") + megabytes(p, "VmSwap") for name, p in pids.items()}
-
     def _start_identifier(self) -> None:
         self._launcher.start("identifier", model_folder=str(self._models), resume=True)
-
-    def _worker(self) -> int:
-        pid = self._launcher.processes["identifier"].pid
-        return int(subprocess.check_output(["pgrep", "--parent", str(pid)]))
 
     def _hear(self, array: DiagnosticArray) -> None:
         self._said = (self._said + array.status[0].message)[-2000:]
@@ -139,7 +129,7 @@ def run(launcher: NodeLauncher, models: Path, seconds: float) -> None:
     while (share := (time.monotonic() - start) / seconds) < 1:
         launcher.spin(CALM_SECONDS)
         if share > WARM_UP_SHARE and not once:
-            readings.append(soak.memory())
+            readings.append(memory(launcher))
         fault = once.pop(0) if once else next(often)
         fault()
         injected[fault.__name__] += 1
@@ -147,12 +137,7 @@ def run(launcher: NodeLauncher, models: Path, seconds: float) -> None:
     soak.planner.timer.cancel()
     launcher.spin(2.0)
     print(f"Faults: {dict(injected)}\nStates: {soak.robot.ledger}\nRequests: {soak.planner.ledger}")
-    for name in readings[0]:
-        sizes = [reading[name] for reading in readings]
-        first, last = np.median(sizes[:8]), np.median(sizes[-8:])
-        print(
-            f"{name}: {first:.1f} MB after warm-up, {last:.1f} at the end, {last / first - 1:+.1%}"
-        )
+    print(growth(readings))
 
 
 def main() -> None:

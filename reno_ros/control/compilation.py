@@ -1,5 +1,6 @@
 """Compiles the controller's kernels, or loads them from numba's cache, so that no command waits."""
 
+from functools import cache
 from typing import Any
 
 from numba import float64, int64
@@ -26,6 +27,7 @@ SIGNATURES: dict[Any, tuple[Any, ...]] = {
 }
 
 
+@cache
 def compile_control() -> None:
     """Do it now."""
     for kernel, signature in SIGNATURES.items():

@@ -10,8 +10,9 @@ from numba import njit
 
 from reno_ros.arrays import Floats, Ints
 from reno_ros.control.control_model import ControlModel
+from reno_ros.switched.model.misfits import mode_misfits
+from reno_ros.switched.model.rollout import UNKNOWN_MODE, chosen_mode
 
-UNKNOWN = -1
 # A step may also be mispredicted by this share of its change, which the gain margin bears.
 _EXCUSED_CHANGE = 0.25
 
@@ -34,7 +35,7 @@ class StateEstimator:
     def __init__(
         self, model: ControlModel, corrections: Corrections, measured: Floats, sent: deque[Floats]
     ) -> None:
-        self.model, self.corrections, self.mode = model, corrections, UNKNOWN
+        self.model, self.corrections, self.mode = model, corrections, UNKNOWN_MODE
         self.state = model.settled(measured, sent[-1])
         self.offsets = np.zeros((len(model.matrices), len(measured)))
         self._raw = self.state.copy()
@@ -75,19 +76,6 @@ class StateEstimator:
             mode = advanced(model.matrices, model.guard, each.offsets, end, each.mode, command, 0.0)
         alike = self.model.contacts == self.model.contacts[mode]
         self.offsets[alike] += ends[0][:count] - ends[1][:count]
-
-
-@njit(cache=True, fastmath={"reassoc", "contract"})
-def chosen_mode(guard: Floats, last: int, point: Floats) -> int:
-    """Return the guard's choice at [x, u, 1]."""
-    best, chosen = -np.inf, 0
-    for candidate in range(guard.shape[1]):
-        score = 0.0
-        for j in range(len(point)):
-            score += guard[last, candidate, j] * point[j]
-        if score > best:
-            best, chosen = score, candidate
-    return chosen
 
 
 @njit(cache=True)
@@ -143,8 +131,8 @@ def is_explained(
     tolerance = tolerance + _EXCUSED_CHANGE * np.abs(measured - before[: len(measured)])
     acting = commands[-1] + fraction * (commands[-2] - commands[-1])
     point = np.concatenate((before, acting, np.ones(1)))
+    misses = np.empty((1, len(matrices), len(measured)))
     for mode in range(len(matrices)):
-        misses = measured - matrices[mode] @ point
-        if (np.minimum(np.abs(misses), np.abs(misses - offset)) <= tolerance).all():
-            return True
-    return False
+        own = measured - matrices[mode] @ point
+        misses[0, mode] = np.minimum(np.abs(own), np.abs(own - offset))
+    return mode_misfits(np.zeros((1, len(measured))), misses, tolerance).min() <= 1

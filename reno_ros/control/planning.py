@@ -4,10 +4,10 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Floats, Ints
-from reno_ros.control.estimator import chosen_mode
+from reno_ros.switched.model.rollout import chosen_mode
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath={"reassoc", "contract"})
 def rolled(
     steps: Floats,
     guard: Floats,

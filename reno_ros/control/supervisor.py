@@ -9,6 +9,7 @@ from enum import Enum
 import numpy as np
 
 from reno_ros.arrays import Floats
+from reno_ros.control.compilation import compile_control
 from reno_ros.control.goal import Goal
 from reno_ros.control.history import COMMANDS_KEPT, History
 from reno_ros.control.law import LawFactory
@@ -61,6 +62,7 @@ class Supervisor:
         seed: int = 0,
         law: LawFactory = choose_law,
     ) -> None:
+        compile_control()
         self.settings, self._clock, interface = settings, clock, settings.command_interface
         self.layout = Layout(channels, settings.joints)
         self.history = History(self.layout, has_inertia=interface == "effort")

@@ -15,10 +15,12 @@ from reno_ros.body.touches import Skim
 from reno_ros.cli.main import main
 from reno_ros.control.control_model import refuse_body
 from reno_ros.signals.cleaning import moving_steps
+from reno_ros.switched.body_fitting import certified_body
 from reno_ros.switched.certification.body import certified_surfaces
 from reno_ros.switched.certification.tree import TreeCounts
 from reno_ros.switched.model.checksum import checksum
 from reno_ros.switched.model.file import model_json
+from reno_ros.switched.settings import IdentifySettings
 
 
 def test_it_predicts_through_contact():
@@ -158,6 +160,18 @@ def test_a_surface_that_the_tip_passes_through_is_retired():
             [table]
         )
         assert kept.active == is_active
+
+
+@pytest.mark.parametrize(("length", "is_kept"), [(0.001, True), (0.25, False)])
+def test_a_surface_that_another_tool_point_placed_is_retired(length, is_kept):
+    model, (table,) = model_of(), model_of().surfaces
+    far = replace(table, point=table.point - 0.25 * table.normal)
+    last = replace(model.body, surfaces=(far,), tool_points=np.array([[0, 0, length]]))
+    steps = moving_steps([run_of().recording], True)[0]
+    found = certified_body(
+        Skim.of(model.body, steps), steps, IdentifySettings(), TreeCounts(), last
+    )
+    assert sum(each.active for each in found[0].surfaces) == 1 + is_kept
 
 
 def replay(identifier, recording):

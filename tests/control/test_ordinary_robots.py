@@ -22,7 +22,7 @@ from benchmarks.control.ordinary import (
     tracking_errors,
 )
 from reno_ros import RenoError
-from reno_ros.control.compilation import SIGNATURES, compile_control
+from reno_ros.control.compilation import SIGNATURES
 from reno_ros.control.reference import Reference
 from reno_ros.control.supervisor import Phase, Supervisor
 
@@ -289,7 +289,6 @@ def test_zoo_robots_track(seed):
 
 
 def test_no_kernel_is_compiled_while_the_robot_moves():
-    compile_control()
     bench = enabled("arm")
     bench.follow([0.0], [[2.0, 0.0, 0.0]])
     bench.run(0.1)

@@ -38,6 +38,19 @@ def roll(
     return _roll(*arguments)
 
 
+@njit(cache=True, inline="always")
+def chosen_mode(guard: Floats, last: int, point: Floats) -> int:
+    """Return the guard's choice after the mode `last`, at a point that ends in 1."""
+    best, chosen = -np.inf, 0
+    for candidate in range(guard.shape[1]):
+        score = 0.0
+        for j in range(len(point)):
+            score += guard[last, candidate, j] * point[j]
+        if score > best:
+            best, chosen = score, candidate
+    return chosen
+
+
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def _roll(
     dynamics: Floats,
@@ -51,7 +64,7 @@ def _roll(
     paces: Floats,
     kept: int,
 ) -> tuple[Floats, Ints]:
-    modes, states, columns = dynamics.shape
+    states, columns = dynamics.shape[1:]
     paths, first = np.empty((len(origins), kept, origins.shape[1])), states + inputs.shape[1]
     visited = np.empty((len(origins), kept), np.int64)
     point, changes = np.ones(columns), np.empty(states)
@@ -64,14 +77,7 @@ def _roll(
         for step in range(spans[origin, 0], stop):
             for i in range(inputs.shape[1]):
                 point[states + i] = inputs[step, i]
-            best, chosen = -np.inf, 0
-            for candidate in range(modes):
-                score = 0.0
-                for j in range(columns):
-                    score += guards[mode, candidate, j] * point[j]
-                if score > best:
-                    best, chosen = score, candidate
-            mode = chosen
+            mode = chosen_mode(guards, mode, point)
             for i in range(states):
                 change = 0.0
                 for j in range(columns):

@@ -37,6 +37,8 @@ NEW_SHARE_TO_REFINE = 0.4
 _HORIZONS_TO_REFINE = 80
 # A fast stream would keep the worker at it, which slows the node. So two are this far apart.
 _SECONDS_BETWEEN = 20.0
+# A model that has lost such a fit waits only this share of that time for the next.
+_SHARE_IF_LOST = 0.25
 
 
 class Learner:
@@ -174,7 +176,9 @@ class Learner:
         count, last = len(self._window.steps), self._last
         least = _HORIZONS_TO_REFINE * horizon_of(self._settings.horizon, dt)
         has_enough = count >= min(least, self._window.capacity / 2)
-        is_lost = bool(last and last.quality.unrefined_error) and self._has_rested(dt, 0.25)
+        is_lost = bool(last and last.quality.unrefined_error) and self._has_rested(
+            dt, _SHARE_IF_LOST
+        )
         return has_enough and (self._is_renewed(dt) or is_lost)
 
     def _is_renewed(self, dt: float) -> bool:
