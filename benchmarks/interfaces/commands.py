@@ -10,10 +10,12 @@ from benchmarks.interfaces.measuring import Row, finished, side_by_side
 _MAKE = """
 import sys, numpy
 from pathlib import Path
-from benchmarks.interfaces import arm, library
+from benchmarks.interfaces import arm, bodies, library
 folder, scale = Path(sys.argv[1]), int(sys.argv[2])
 for joints in 2, 7:
     arm.arm_csv(folder, 100_000 * scale, joints)
+bodies.run_of(20 * scale).write_csv(folder / "body.csv")
+(folder / "arm.urdf").write_text(bodies.URDF)
 numpy.save(folder / "in.npy", library.batch("pad", 100 * scale))
 """
 _PANDAS = "import pandas, sys; pandas.read_csv(sys.argv[1])"
@@ -46,6 +48,10 @@ def measure(folder: Path, scale: int) -> Iterator[Row]:
     yield _row(["channels", log], *floor)
     yield _row(["predict", model, log, "--out", folder / "out.csv"], *floor)
     yield _row(["verify", model, log], *floor)
+    log, urdf = folder / "body.csv", ["--urdf", folder / "arm.urdf"]
+    floor = f"{10_000 * scale:,} × 6 joints, URDF", "pandas", _PANDAS, log
+    yield _row(["identify", log, *urdf, "--out", model], *floor)
+    yield _row(["predict", model, log, "--out", folder / "out.csv"], *floor)
     files = Path(__file__).parents[2] / "models/pad.onnx", folder / "in.npy", folder / "out.npy"
     words = ["infer", files[0], files[1], "--out", files[2]]
     yield _row(words, f"{100 * scale:,} × pad", "onnxruntime", _BARE, *files)

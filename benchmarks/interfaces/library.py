@@ -1,4 +1,4 @@
-"""Features through Python. A case is its input, our call, and the floor's name and call."""
+"""Features through Python."""
 
 import zlib
 from collections.abc import Callable
@@ -8,15 +8,14 @@ from pathlib import Path
 import numpy as np
 from cobs import cobs
 
+from benchmarks.interfaces import bodies
 from benchmarks.interfaces.arm import INPUT, STATE, arm, arm_csv
-from benchmarks.interfaces.measuring import Row, megabytes, side_by_side
+from benchmarks.interfaces.measuring import Case, Row, megabytes, side_by_side
 from reno_ros import OnlineIdentifier, Surrogate, identify, read_log, solve
 from reno_ros.link.frames import FrameParser, Kind, SerialFrame, encode
 from reno_ros.operators.graph import open_session
 from reno_ros.physics.burgers import initial_conditions
 from reno_ros.physics.pad.shapes import random_press
-
-Case = tuple[str, Callable[[], object], str, Callable[[], object]]
 
 
 def batch(model: str, samples: int) -> np.ndarray:
@@ -110,6 +109,10 @@ CASES = {
     "`predict`": predicting,
     "`update`": updating,
     "`rollout`": rolling,
+    "`identify`, URDF": bodies.identifying,
+    "`predict`, URDF": bodies.predicting,
+    "`update`, URDF": bodies.updating,
+    "Force control": bodies.pressing,
     "`Surrogate`, 1D": partial(inferring, "burgers"),
     "`Surrogate`, 2D": partial(inferring, "pad"),
     "`FrameParser`": parsing,

@@ -11,6 +11,9 @@ from typing import NamedTuple
 # Rounds go on for this long, and the least time of each side counts.
 ROUNDS_SECONDS = 1.5
 
+# The input in words, our call, and the floor's name and call.
+Case = tuple[str, Callable[[], object], str, Callable[[], object]]
+
 
 class Row(NamedTuple):
     """Times are in seconds."""
