@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import rclpy
 import yaml
@@ -11,8 +12,26 @@ from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import GetState
 from rclpy.executors import SingleThreadedExecutor
 
+from reno_ros.nodes.domain import use_private_domain
+
 # Only bounds a hang. It covers numba's first compilation on a slow machine.
 PATIENCE = 120.0
+
+# What `ros2 launch` does, without needing the `ros2` command.
+LAUNCH = """
+import sys
+from ament_index_python import get_package_share_directory
+from launch import LaunchDescription, LaunchService
+from launch.actions import IncludeLaunchDescription
+
+path = f"{get_package_share_directory('reno_ros')}/launch/{sys.argv[1]}"
+arguments = [word.split(":=") for word in sys.argv[2:]]
+service = LaunchService(noninteractive=True)
+service.include_launch_description(
+    LaunchDescription([IncludeLaunchDescription(path, launch_arguments=arguments)])
+)
+sys.exit(service.run())
+"""
 
 
 class NodeProcess:
@@ -58,6 +77,12 @@ class Graph:
         if wait_for:
             self.until(lambda: self.state(started.name) == wait_for, f"the state {wait_for}")
         return started
+
+    def launch(self, *words):
+        """Run an installed launch file, which needs `launch_ros`."""
+        command = [sys.executable, "-c", LAUNCH, *words]
+        self.processes.append(NodeProcess(command, "launch", self.folder / "launch.log"))
+        return self.processes[-1]
 
     def state(self, name):
         return self.call(GetState, f"{name}/get_state").current_state.label
@@ -117,3 +142,17 @@ class Graph:
         self.node.destroy_node()
         for started, status in zip(self.processes, statuses, strict=True):
             assert status == 0 and "Traceback" not in started.log, started.log
+
+
+@contextmanager
+def running_graph(folder):
+    use_private_domain()
+    rclpy.init(args=[])
+    made = Graph(folder)
+    try:
+        yield made
+    finally:
+        try:
+            made.close()
+        finally:
+            rclpy.try_shutdown()

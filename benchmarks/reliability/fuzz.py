@@ -114,11 +114,12 @@ def operator_files(folder: Path) -> Target:
 
 
 def field_messages(folder: Path) -> Target:
-    from reno_interfaces.msg import Field, SurrogateAnswer
-    from reno_ros.nodes import fields
+    from reno_interfaces import srv
+    from reno_interfaces.msg import Field
+    from reno_ros.nodes.surrogate_calls import Call
 
     surrogate = Surrogate.load("burgers")
-    geometry, sizes = surrogate.signature.geometry, [n for n in INTEGERS if 0 <= n < 2**32]
+    sizes = [n for n in INTEGERS if 0 <= n < 2**32]
 
     def attempt(random: Random) -> None:
         def mostly(usual: Any, odd: Callable[[], Any]) -> Any:
@@ -139,15 +140,26 @@ def field_messages(folder: Path) -> Target:
             centring=mostly([], some([0, 1, 2, 255])),
             data=np.frombuffer(values[: len(values) // 4 * 4], "<f4").tolist(),
         )
-        centring = fields.checked_centring(field, geometry)
-        answers = surrogate.evaluate(
-            fields.field_array(field),
-            mostly(None, some([1.0, np.nan])),
-            resolution=mostly([], some(sizes)),
-            centring=centring,
+        steps, places = mostly(1, lambda: random.choice(sizes)), some([0.5, -3.0, 1e300, np.nan])
+        kind, begin, more = random.choice(
+            [
+                (srv.Evaluate, Call.evaluate, {}),
+                (srv.EvaluatePoints, Call.evaluate_points, {"points": mostly([0.5], places)}),
+                (
+                    srv.Rollout,
+                    Call.rollout,
+                    {"steps": steps, "controls": mostly(Field(), lambda: field)},
+                ),
+                (srv.Gradients, Call.gradients, {"steps": steps, "cotangent": field}),
+            ]
         )
-        fields.fill_answer(message := SurrogateAnswer(), answers, centring, geometry)
-        assert message.valid == np.isfinite(message.output.data).all()
+        call, response = kind.Request(**more), kind.Response()
+        call.request.input, call.request.resolution = field, mostly([], some(sizes))
+        call.request.parameters = mostly([], some([1.0, np.nan]))
+        job, pack = begin(Call(surrogate, call.request, response.answer, 10_000), call, response)
+        job.finish()
+        pack(job.done)
+        assert response.answer.valid == np.isfinite(response.answer.output.data).all()
 
     return attempt
 

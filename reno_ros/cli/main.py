@@ -19,6 +19,7 @@ VERBS = {
     "identify": "Identify a switched linear model from logs.",
     "predict": "Label a log's contact modes, and predict its states.",
     "train": "Train a neural operator on arrays, and export it as certified ONNX.",
+    "import": "Wrap an ONNX network from elsewhere, and measure it on its data.",
     "infer": "Run a neural operator on an array, at any resolution.",
     "verify": "Re-check a model's certificate.",
     "watch": "Show the running identifiers live: contacts, doubts and what they wait for.",

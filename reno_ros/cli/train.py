@@ -31,14 +31,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="MODEL.onnx",
         help="The model. After an interrupt, the same command resumes from MODEL.onnx.checkpoint.",
     )
+    add_array_names(parser)
+    parser.add_argument("--report", metavar="FILE.html", help="Also write a report.")
+    add_settings(parser, TrainSettings)
+
+
+def add_array_names(parser: argparse.ArgumentParser) -> None:
+    """Add the argument that `by_role` reads."""
     parser.add_argument(
         "--arrays",
         default="",
         metavar="ROLE=NAME,...",
         help="The arrays' names in the file, if they have others: inputs=a,outputs=u.",
     )
-    parser.add_argument("--report", metavar="FILE.html", help="Also write a report.")
-    add_settings(parser, TrainSettings)
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -47,7 +52,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     refuse_overwrite(arguments.out, arguments.data)
     if arguments.report:
         refuse_overwrite(arguments.report, arguments.data, arguments.out)
-    arrays = _by_role(arguments.data, arguments.arrays)
+    arrays = by_role(arguments.data, arguments.arrays)
     with needs_extra("train"):
         from reno_ros.training.api import train, train_rollouts
     with share_done() as show:
@@ -73,7 +78,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     )
 
 
-def _by_role(path: str, renames: str) -> dict[str, Any]:
+def by_role(path: str, renames: str) -> dict[str, Any]:
     """Return the file's arrays for pairs, or else for runs. Names match in any letter case."""
     arrays, roles = read_data(path), {*_PAIRS, *_RUNS}
     found = {name.lower(): name for name in arrays} | {name: name for name in arrays}

@@ -2,6 +2,7 @@
 
 import json
 import math
+from array import array
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -10,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from reno_interfaces.msg import Field, SurrogateAnswer, SurrogateInfo
 from reno_ros.errors import RenoError, unknown_name
-from reno_ros.operators.answers import Answers, Refusal, Status
+from reno_ros.operators.answers import Refusal, Status, Verdicts
 from reno_ros.operators.fields import Singles, as_singles
 from reno_ros.operators.signature import MAX_AXES, Geometry
 from reno_ros.operators.surrogate import Surrogate
-from reno_ros.operators.verification import is_exact
+from reno_ros.operators.verification import as_text, is_exact
 
 _CODES = {"cell": Field.CELL, "node": Field.NODE}
 _NAMES = {code: name for name, code in _CODES.items()}
@@ -34,16 +35,17 @@ def field_message(
         raise RenoError(f"a field must be (samples, channels, *grid), not {fields.shape}")
     for name in set(centring) - _CODES.keys():
         raise unknown_name("centring", name, _CODES)
-    return _filled(Field(), fields, centring, extent, periodic)
+    return fill_field(Field(), fields, centring, extent, periodic)
 
 
-def _filled(
+def fill_field(
     field: Field,
     values: Singles,
     centring: Sequence[str],
     extent: Sequence[float],
     periodic: Sequence[bool],
 ) -> Field:
+    """Pack an array into an empty field. A message's parts are slow to make, so they are filled."""
     field.samples, field.channels = values.shape[:2]
     field.shape.extend(values.shape[2:])
     field.extent.extend(map(float, extent))
@@ -80,31 +82,45 @@ def checked_centring(field: Field, geometry: Geometry) -> tuple[str, ...]:
     return tuple(_NAMES[code] for code in field.centring) or geometry.centring
 
 
-def fill_answer(
-    message: SurrogateAnswer, answers: Answers, centring: Sequence[str], geometry: Geometry
-) -> None:
-    """Pack answers into a new message. Its parts are slow to make, so they are filled."""
-    message.valid, message.reasons = not answers.refusals, answers.reasons
-    message.status.extend(answers.status)
-    _filled(message.output, answers.fields, centring, geometry.extent, geometry.periodic)
-    message.input_loss.fromlist(answers.input_loss.tolist())
-    message.output_loss.fromlist(answers.output_loss.tolist())
+def fill_verdicts(message: SurrogateAnswer, verdicts: Verdicts, count: int) -> None:
+    """Pack the statuses and the errors of the first `count` samples into a new message."""
+    statuses, reasons = bytearray(count), [""] * count
+    for index, why in verdicts.refusals.items():
+        if index < count:
+            statuses[index], reasons[index] = why
+    message.valid, message.reasons = count == len(verdicts.error) and not any(statuses), reasons
+    message.status.frombytes(statuses)
+    message.error.fromlist(verdicts.error[:count].ravel().tolist())
 
 
 def fill_refusal(message: SurrogateAnswer, why: Refusal) -> None:
-    """Pack the refusal of a whole request, in place of any answer."""
-    message.valid, message.output, message.input_loss, message.output_loss = False, Field(), [], []
+    """Pack the refusal of a whole request into a new message."""
     message.status, message.reasons = [int(why.status)], [why.reason]
 
 
-def unpacked_answers(message: SurrogateAnswer) -> Answers:
-    """Unpack an answer. Raise a `RenoError` if the request was refused as a whole."""
-    if not message.output.samples:
+def unpacked_refusals(message: SurrogateAnswer, count: int, late: Refusal) -> dict[int, Refusal]:
+    """Return the refusals among `count` samples. Those that the answer leaves out are `late`.
+
+    Raises a `RenoError` if the request was refused as a whole, and not for its deadline.
+    """
+    if not message.output.samples and set(message.status) - {Status.EXPIRED}:
         raise RenoError(f"the request is refused: {'; '.join(message.reasons)}")
-    verdicts = enumerate(zip(message.status, message.reasons, strict=True))
-    refusals = {i: Refusal(Status(status), reason) for i, (status, reason) in verdicts if status}
-    losses = np.array(message.input_loss, float), np.array(message.output_loss, float)
-    return Answers(field_array(message.output), refusals, *losses)
+    answered = len(message.status) if message.output.samples else 0
+    verdicts = zip(range(answered), message.status, message.reasons, strict=False)
+    refusals = {i: Refusal(Status(status), reason) for i, status, reason in verdicts if status}
+    return refusals | dict.fromkeys(range(answered, count), late)
+
+
+def unpacked(values: array, shape: tuple[int, ...]) -> Singles:
+    """Return a message's float32 values in this shape, with NaN for those that it leaves out."""
+    given, size = np.frombuffer(values, np.float32), math.prod(shape)
+    if len(given) > size or len(given) % (math.prod(shape[1:]) or 1):
+        raise RenoError("the node's model has changed: call describe() again")
+    if len(given) == size:
+        return given.reshape(shape)
+    whole = np.full(size, np.nan, np.float32)
+    whole[: len(given)] = given
+    return whole.reshape(shape)
 
 
 def info_message(name: str, surrogate: Surrogate) -> SurrogateInfo:
@@ -122,6 +138,11 @@ def info_message(name: str, surrogate: Surrogate) -> SurrogateInfo:
         input=field_message(nothing, geometry.centring, geometry.extent, geometry.periodic),
         exact=is_exact(certificate, signature),
         aliasing=certificate.aliasing,
+        imported=certificate.imported,
+        estimates_error=bool(certificate.error_limit),
+        tested_steps=certificate.horizon,
+        summary=as_text(certificate, signature),
+        signature=json.dumps(asdict(signature)),
         held_out_error=certificate.held_out_median,
         certificate=json.dumps(asdict(certificate)),
         **labels,

@@ -1,26 +1,33 @@
 """The `surrogate` node: serves certified operators by service and by topic."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from reno_interfaces.msg import SurrogateAnswer, SurrogateRequest
-from reno_interfaces.srv import DescribeSurrogates, Evaluate
+from reno_interfaces.srv import DescribeSurrogates, Evaluate, EvaluatePoints, Gradients, Rollout
 from reno_interfaces.srv import ModelFile as ModelFileService
 from reno_ros.errors import RenoError, unknown_name
 from reno_ros.files import inside
 from reno_ros.nodes import fields
+from reno_ros.nodes.frame_codec import FrameSettings
+from reno_ros.nodes.frame_server import FrameServer
 from reno_ros.nodes.managed import Health, ManagedNode, NodeSettings
 from reno_ros.nodes.memory import free_message_buffers, return_free_memory
 from reno_ros.nodes.running import run
 from reno_ros.nodes.services import model_folder, serve_aside
 from reno_ros.nodes.stream_executor import Send, create_deferred_service
+from reno_ros.nodes.surrogate_calls import Call, Pack
 from reno_ros.operators.answers import Refusal, Status
+from reno_ros.operators.job import Job
 from reno_ros.operators.model_file import ModelFile, model_path, shipped_models
 from reno_ros.operators.range_check import RangeLimits
 from reno_ros.operators.scheduler import EXPIRED, Scheduler, Ticket, last_moment
@@ -29,12 +36,20 @@ from reno_ros.operators.verification import remeasured
 from reno_ros.settings import setting
 
 QUEUE_DEPTH = 100
+# The time that a byte of a partial answer may take to be packed, sent and unpacked.
+_SENDING_NANOSECONDS = 5
 
-Reply = Callable[[], None]
+Begin = Callable[[Call, Any, Any], tuple[Job[Any], Pack]]
+_SERVICES: list[tuple[Any, Begin]] = [
+    (Evaluate, Call.evaluate),
+    (EvaluatePoints, Call.evaluate_points),
+    (Rollout, Call.rollout),
+    (Gradients, Call.gradients),
+]
 
 
 @dataclass(frozen=True)
-class SurrogateSettings(RangeLimits, NodeSettings):
+class SurrogateSettings(FrameSettings, RangeLimits, NodeSettings):
     """The node's parameters."""
 
     models: tuple[str, ...] = setting(
@@ -44,7 +59,7 @@ class SurrogateSettings(RangeLimits, NodeSettings):
     model_folder: str = setting(
         "", "The only folder that the load service reads. Empty is $ROS_HOME/reno/NODE."
     )
-    threads: int = setting(1, "Threads that onnxruntime may use.", low=1, high=256)
+    threads: int = setting(1, "Threads that share a batch's samples.", low=1, high=256)
     max_values: int = setting(
         1 << 26, "The most values in one request, or its answer.", low=1, high=MAX_BATCH_VALUES
     )
@@ -55,25 +70,22 @@ class SurrogateSettings(RangeLimits, NodeSettings):
 
 
 class SurrogateNode(ManagedNode[SurrogateSettings]):
-    """Answers `~/evaluate`, and `~/request` on `~/answer`. `~/describe` lists the models."""
+    """Answers its services, `~/request` on `~/answer`, and the frames of `input_topics`."""
 
     def __init__(self) -> None:
         super().__init__("surrogate", SurrogateSettings)
         self._models: dict[str, Surrogate] = {}
         self._scheduler = Scheduler(1)
         self._subscription: Any = None
+        self._frames: FrameServer | None = None
         self._requests = 0
         self._statuses: Counter[int] = Counter()
         self._recent_refusal = ""
         self._turns = self.create_steady_timer(0.0, self._work)
         self._answers = self.create_publisher(SurrogateAnswer, "~/answer", QUEUE_DEPTH)
-        create_deferred_service(
-            self,
-            Evaluate,
-            "~/evaluate",
-            self._on_evaluate,
-            qos_profile=QoSProfile(depth=QUEUE_DEPTH),
-        )
+        for kind, begin in _SERVICES:
+            take, qos = partial(self._on_call, kind, begin), QoSProfile(depth=QUEUE_DEPTH)
+            create_deferred_service(self, kind, f"~/{begin.__name__}", take, qos_profile=qos)
         self.create_service(DescribeSurrogates, "~/describe", self._on_describe)
         serve_aside(self, ModelFileService, "load", self._load)
 
@@ -85,6 +97,8 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
             self._serve_from(path)
         if not self._models:
             raise RenoError("no model is installed: set the parameter `models`")
+        if settings.input_topics:
+            self._frames = FrameServer(self, settings, next(iter(self._models.values())))
         self._scheduler = Scheduler(settings.max_waiting)
         reliability = (
             ReliabilityPolicy.BEST_EFFORT if settings.best_effort else ReliabilityPolicy.RELIABLE
@@ -99,6 +113,9 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
     def cleanup(self) -> None:
         self._work()
         self._models = {}
+        if self._frames:
+            self._frames.close()
+            self._frames = None
         if self._subscription is not None:
             self.destroy_subscription(self._subscription)
             self._subscription = None
@@ -108,7 +125,10 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         values |= {status.name.lower(): self._statuses[status] for status in Status}
         warnings = [f"refused: {self._recent_refusal}"] if self._recent_refusal else []
         self._recent_refusal = ""
-        return Health(f"serving {', '.join(self._models)}", values, warnings)
+        health = Health(f"serving {', '.join(self._models)}", values, warnings)
+        if self._frames:
+            self._frames.report(health)
+        return health
 
     def _serve_from(self, path: Path) -> None:
         """Check and warm a model, then swap it in. Batches under way finish on the old one."""
@@ -116,6 +136,8 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         try:
             remeasured(file)
             surrogate = Surrogate(file, self.settings, self.settings.threads)
+            if self._frames and path.stem == next(iter(self._models)):
+                self._frames.replace(surrogate)
         except RenoError as error:
             raise RenoError(f"{path}: {error}") from None
         # A new dict, since the executor's thread may be reading the old one.
@@ -131,76 +153,74 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         response.models = [fields.info_message(*each) for each in self._models.items()]
         return response
 
-    def _on_evaluate(self, call: Evaluate.Request, send: Send, received: int) -> None:
-        response = Evaluate.Response()
-        self._submit(call.request, received, response.answer, lambda: send(response))
+    def _on_call(self, kind: Any, begin: Begin, call: Any, send: Send, received: int) -> None:
+        self._submit(call, received, kind.Response, begin, send)
 
     def _on_request(self, request: SurrogateRequest, info: dict[str, Any]) -> None:
-        answer = SurrogateAnswer()
         self._submit(
-            request, info["received_timestamp"], answer, lambda: self._answers.publish(answer)
+            SimpleNamespace(request=request),
+            info["received_timestamp"],
+            Evaluate.Response,
+            Call.evaluate,
+            lambda response: self._answers.publish(response.answer),
         )
 
-    def _submit(
-        self, request: SurrogateRequest, received: int, answer: SurrogateAnswer, send: Reply
-    ) -> None:
-        def reply() -> None:
+    def _submit(self, call: Any, received: int, kind: type, begin: Begin, send: Send) -> None:
+        request, response = call.request, kind()
+
+        def reply(why: Refusal | None) -> None:
+            sent = kind() if why else response
+            answer = sent.answer
+            if why:
+                fields.fill_refusal(answer, why)
             answer.header, answer.client, answer.id = request.header, request.client, request.id
             answer.model = request.model
-            send()
+            send(sent)
             self._statuses.update(answer.status)
             self._recent_refusal = next(filter(None, answer.reasons), self._recent_refusal)
 
         self._requests += 1
         try:
             self.require_active()
-            ticket = self._ticket(request, self._lateness(request, received), answer, reply)
+            left = self._time_left(request, received)
+            started = Call(
+                self._model(request.model), request, response.answer, self.settings.max_values
+            )
+            job, pack = begin(started, call, response)
         except RenoError as error:
-            status = Status.BAD_REQUEST if self.is_active else Status.UNAVAILABLE
-            fields.fill_refusal(answer, Refusal(status, str(error)))
-            reply()
+            reply(Refusal(Status.BAD_REQUEST if self.is_active else Status.UNAVAILABLE, str(error)))
             return
-        self._scheduler.submit(ticket)
+
+        def is_late() -> bool:
+            return left() < (_SENDING_NANOSECONDS * job.done_bytes if request.partial else 0)
+
+        def finish(why: Refusal | None) -> None:
+            if why is EXPIRED and request.partial and job.done:
+                why = None
+            if not why:
+                pack(job.done)
+            # A large answer takes a while to pack. A partial one has left time for that.
+            reply(EXPIRED if not why and not request.partial and is_late() else why)
+
+        self._scheduler.submit(Ticket(job, is_late, finish))
         if self._scheduler:
             self._turns.reset()
 
-    def _lateness(self, request: SurrogateRequest, received: int) -> Callable[[], bool]:
+    def _time_left(self, request: SurrogateRequest, received: int) -> Callable[[], float]:
+        """Return a clock of the nanoseconds until an answer must be ready."""
         deadline, clock = request.deadline.sec * 10**9 + request.deadline.nanosec, self.get_clock()
         if not deadline:
-            return lambda: False
+            return lambda: math.inf
         waited = time.time_ns() - received if received and not clock.ros_time_is_active else 0
         last = last_moment(clock.now().nanoseconds - waited, deadline)
-        return lambda: clock.now().nanoseconds > last
+        return lambda: last - clock.now().nanoseconds
 
-    def _ticket(
-        self,
-        request: SurrogateRequest,
-        is_late: Callable[[], bool],
-        answer: SurrogateAnswer,
-        reply: Reply,
-    ) -> Ticket:
-        name = request.model or (next(iter(self._models)) if len(self._models) == 1 else "")
-        if name not in self._models:
-            raise unknown_name("model", name[:256], self._models)
-        surrogate = self._models[name]
-        geometry = surrogate.signature.geometry
-        centring = fields.checked_centring(request.input, geometry)
-        job = surrogate.start(
-            fields.field_array(request.input),
-            request.parameters or None,
-            resolution=request.resolution,
-            centring=centring,
-            max_values=self.settings.max_values,
-        )
-
-        def finish(why: Refusal | None) -> None:
-            if not why:
-                fields.fill_answer(answer, job.answers, centring, geometry)
-            if why or is_late():  # A large answer takes a while to pack.
-                fields.fill_refusal(answer, why or EXPIRED)
-            reply()
-
-        return Ticket(job, is_late, finish)
+    def _model(self, name: str) -> Surrogate:
+        models = self._models
+        name = name or (next(iter(models)) if len(models) == 1 else "")
+        if name not in models:
+            raise unknown_name("model", name[:256], models)
+        return models[name]
 
     def _work(self) -> None:
         """Give one waiting batch a turn. The executor's other callbacks run between turns."""

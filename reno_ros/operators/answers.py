@@ -1,6 +1,6 @@
 """What a surrogate returns: fields, rollouts or gradients, and a status for each sample."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -31,6 +31,11 @@ class Refusal(NamedTuple):
     reason: str
 
 
+def expired(timeout: float) -> Refusal:
+    """Return the refusal of a sample that was not answered in time."""
+    return Refusal(Status.EXPIRED, f"the timeout of {timeout:.3g} s passed")
+
+
 class Verdicts:
     """The status of each sample of a batch, which follows from the `refusals` by index."""
 
@@ -51,6 +56,10 @@ class Verdicts:
     def valid(self) -> np.ndarray:
         """Whether each sample was answered."""
         return np.array(self.status) == Status.OK
+
+    def refusals_from(self, first: int) -> dict[int, Refusal]:
+        """Return the refusals, numbered as in a larger batch where this part starts at `first`."""
+        return {first + index: why for index, why in self.refusals.items()}
 
     def raise_if_refused(self) -> None:
         """Raise a `RenoError` if any sample was refused."""
@@ -77,16 +86,25 @@ class Answers(Verdicts):
     refusals: dict[int, Refusal]
     input_loss: Floats
     output_loss: Floats
-    error: Floats = field(default_factory=lambda: np.empty(0))
-
-    def __post_init__(self) -> None:
-        if not len(self.error):
-            self.error = np.full(len(self.fields), np.nan)
+    error: Floats
 
     def require_all(self) -> Singles:
         """Return the fields, or raise a `RenoError` if any sample was refused."""
         self.raise_if_refused()
         return self.fields
+
+
+@dataclass
+class PointAnswers(Verdicts):
+    """The (samples, channels, points) values, and their (..., axes) gradients in space.
+
+    A refused sample is all NaN.
+    """
+
+    values: Singles
+    gradients: Singles
+    refusals: dict[int, Refusal]
+    error: Floats
 
 
 class Rollout(Verdicts, np.ndarray):
@@ -120,21 +138,64 @@ class Rollout(Verdicts, np.ndarray):
         return array.view(np.ndarray)[()]
 
 
+class _Slopes(Verdicts):
+    @property
+    def arrays(self) -> tuple[Singles, ...]:
+        """The gradients, each with a row for each sample."""
+        raise NotImplementedError
+
+    def refuse(self, rows: slice, cotangent: Singles, refusals: dict[int, Refusal]) -> None:
+        """Blank the rows whose answers were refused, or whose cotangent or result is not finite."""
+        results = [("the gradient", each[rows]) for each in self.arrays]
+        for name, array in ("the cotangent", cotangent), *results:
+            finite = np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
+            why = Refusal(Status.NOT_FINITE, f"{name} is not finite")
+            refusals = (
+                dict.fromkeys((rows.start + np.flatnonzero(~finite)).tolist(), why) | refusals
+            )
+        for array in self.arrays:
+            array[list(refusals)] = np.nan
+        self.refusals.update(refusals)
+
+
 class _GradientPair(NamedTuple):
     inputs: Singles
     parameters: Singles
 
 
-class Gradients(Verdicts, _GradientPair):
+class Gradients(_Slopes, _GradientPair):
     """The gradients of a scalar, shaped as the inputs, and as (samples, parameters).
 
     They are NaN for a refused sample. `error` is that of the answers.
     """
 
     @classmethod
-    def of(cls, inputs: Singles, parameters: Singles, answers: Verdicts) -> "Gradients":
-        """Attach the answers' verdicts to the gradients, and blank those that are refused."""
-        gradients, refused = cls(inputs, parameters), list(answers.refusals)
-        gradients.refusals, gradients.error = answers.refusals, answers.error
-        inputs[refused] = parameters[refused] = np.nan
+    def of(
+        cls, inputs: Singles, parameters: Singles, refusals: dict[int, Refusal], error: Floats
+    ) -> "Gradients":
+        """Attach the verdicts to the gradients."""
+        gradients = cls(inputs, parameters)
+        gradients.refusals, gradients.error = refusals, error
         return gradients
+
+    @property
+    def arrays(self) -> tuple[Singles, ...]:
+        return self.inputs, self.parameters
+
+
+@dataclass
+class RolloutGradients(_Slopes):
+    """The gradients of a scalar by the first state, and by each step's controls and parameters.
+
+    The last two are (samples, steps, ...). All are NaN for a refused sample.
+    """
+
+    inputs: Singles
+    controls: Singles
+    parameters: Singles
+    refusals: dict[int, Refusal]
+    error: Floats
+
+    @property
+    def arrays(self) -> tuple[Singles, ...]:
+        return self.inputs, self.controls, self.parameters

@@ -22,10 +22,15 @@ _ROOT_2 = np.sqrt(2.0)
 
 @dataclass(frozen=True)
 class Axis:
-    """How an axis is sampled. By default periodic axes use nodes, and bounded ones use cells."""
+    """How an axis is sampled. By default periodic axes use nodes, and bounded ones use cells.
+
+    With `nyquist`, a grid's alternating pattern counts as a mode too, so its modes pass through
+    every sample.
+    """
 
     periodic: bool
     centring: str = ""
+    nyquist: bool = False
 
     def __post_init__(self) -> None:
         if not self.centring:
@@ -50,7 +55,13 @@ class Axis:
         return weights
 
     def capacity(self, count: int) -> int:
-        """Return how many modes `count` samples determine. The Nyquist mode is left out."""
+        """Return how many modes `count` samples determine."""
+        if self.nyquist:
+            return count + 1 - count % 2 if self.periodic else count
+        return self.below_nyquist(count)
+
+    def below_nyquist(self, count: int) -> int:
+        """Return how many modes `count` samples keep orthonormal."""
         return count - 1 + count % 2 if self.periodic else self._intervals(count)
 
     def frequencies(self, modes: int) -> Floats:
@@ -60,17 +71,19 @@ class Axis:
 
     def modes_at(self, points: Floats, modes: int) -> Floats:
         """Return the (modes, points) values of the modes at any positions."""
-        angles = 2 * np.pi * np.outer(self.frequencies(modes), points)
-        if self.periodic:
-            angles[2::2] -= np.pi / 2
-        values = _ROOT_2 * np.cos(angles)
+        values = _ROOT_2 * np.cos(self._angles(points, modes))
         values[0] = 1
         return values
+
+    def slopes_at(self, points: Floats, modes: int) -> Floats:
+        """Return the (modes, points) derivatives of the modes at any positions."""
+        rates = 2 * np.pi * self.frequencies(modes)[:, None]
+        return -_ROOT_2 * rates * np.sin(self._angles(points, modes))
 
     def analyse(self, samples: Floats, modes: int) -> Floats:
         """Map (..., points) to (..., modes). Modes that the grid cannot determine are zero."""
         count = samples.shape[-1]
-        if count * modes <= DENSE_ENTRIES:
+        if count * modes <= DENSE_ENTRIES or self._takes_nyquist(count, modes):
             return samples @ analysis_matrix(self, count, modes)
         kept = min(modes, self.capacity(count))
         coefficients = np.zeros((*samples.shape[:-1], modes))
@@ -91,7 +104,7 @@ class Axis:
         modes = coefficients.shape[-1]
         if count * modes <= DENSE_ENTRIES:
             return coefficients @ synthesis_matrix(self, modes, count)
-        if modes > self.capacity(count):
+        if modes > self.below_nyquist(count):
             return coefficients @ self.modes_at(self.points(count), modes)
         halves = coefficients / _ROOT_2
         halves[..., 0] = coefficients[..., 0]
@@ -103,15 +116,26 @@ class Axis:
 
     def analyse_adjoint(self, coefficients: Floats, count: int) -> Floats:
         """Apply the transpose of `analyse`: map (..., modes) to (..., count)."""
+        if self._takes_nyquist(count, modes := coefficients.shape[-1]):
+            return coefficients @ analysis_matrix(self, count, modes).T
         determined = coefficients[..., : self.capacity(count)]
         return self.synthesise(determined, count) * self.weights(count)
 
     def synthesise_adjoint(self, samples: Floats, modes: int) -> Floats:
         """Apply the transpose of `synthesise`: map (..., points) to (..., modes)."""
         count = samples.shape[-1]
-        if modes > self.capacity(count):
+        if modes > self.below_nyquist(count):
             return samples @ synthesis_matrix(self, modes, count).T
         return self.analyse(samples / self.weights(count), modes)
+
+    def _angles(self, points: Floats, modes: int) -> Floats:
+        angles = 2 * np.pi * np.outer(self.frequencies(modes), points)
+        if self.periodic:
+            angles[2::2] -= np.pi / 2
+        return angles
+
+    def _takes_nyquist(self, count: int, modes: int) -> bool:
+        return self.nyquist and modes > self.below_nyquist(count)
 
     def _phases(self, count: int, waves: int) -> Floats:
         return np.exp(1j * np.pi * np.arange(waves) * (self.centring == "cell") / count)
@@ -134,6 +158,7 @@ def synthesis_matrix(axis: Axis, modes: int, count: int) -> Floats:
 def analysis_matrix(axis: Axis, count: int, modes: int) -> Floats:
     """Return the read-only (count, modes) matrix that finds a function's coefficients."""
     matrix = np.ascontiguousarray((synthesis_matrix(axis, modes, count) * axis.weights(count)).T)
+    matrix[:, axis.below_nyquist(count) :] /= 2  # On the grid, the Nyquist mode's square is 2.
     matrix[:, axis.capacity(count) :] = 0
     matrix.flags.writeable = False
     return matrix

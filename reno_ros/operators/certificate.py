@@ -7,6 +7,8 @@ from reno_ros.settings import Settings, setting
 
 # float32 rounding, through a deep graph.
 EXACT_TOLERANCE = 1e-5
+# A convolution's sums come in another order on each kind of processor.
+IMPORTED_TOLERANCE = 1e-4
 # A steep network amplifies it. An error is then put down to rounding up to this many times what
 # moving every number by its last bit does, and never beyond the second figure.
 _ROUNDING_MARGIN, _MOST_ROUNDING = 10.0, 1e-2
@@ -20,7 +22,7 @@ class Consistency(Settings):
 
     cross_grid: float = setting(0.0, "Between grids that resolve the same input.", low=0)
     refinement: float = setting(0.0, "Against the same weights with finer activations.", low=0)
-    shift: float = setting(0.0, "Of a fractional shift along the periodic axes.", low=0)
+    shift: float = setting(0.0, "Of a shift by a fraction of a cell.", low=0)
     export: float = setting(0.0, "Between onnxruntime and torch.", low=0)
     rounding: float = setting(0.0, "Of moving each constant and input by its last bit.", low=0)
     layers: tuple[float, ...] = setting((), "Each activation's own refinement error.", low=0)
@@ -33,6 +35,7 @@ class OperatorCertificate(Consistency):
     """The consistency that was measured at export, and the error on held-out samples."""
 
     max_aliasing: float = setting(1e-2, "The limit, unless all are products.", low=0, high=0.1)
+    imported: bool = setting(False, "A network from elsewhere, which is not alias-free.")
     centred: bool = setting(False, "Errors are relative to the variation about the mean.")
     held_out_median: float = setting(0.0, "The median relative L2 error.", low=0)
     held_out_worst: float = setting(0.0, "The greatest one.", low=0)
@@ -70,11 +73,14 @@ class OperatorCertificate(Consistency):
         """Return the error that float32 rounding alone can explain."""
         offset = max(abs(channel.mean) / channel.deviation for channel in signature.inputs)
         least = EXACT_TOLERANCE * min(max(offset / _HARMLESS_OFFSET, 1.0), 100.0)
+        least = max(least, IMPORTED_TOLERANCE * self.imported)
         return max(least, min(_ROUNDING_MARGIN * self.rounding, _MOST_ROUNDING))
 
     def limits(self, signature: Signature) -> dict[str, float]:
         """Return the most that each error may be."""
         rounding = self.rounding_tolerance(signature)
+        if self.imported:  # Its aliasing is stated, and nothing is promised of it.
+            return {"cross_grid": rounding, "export": rounding}
         aliasing = rounding if self.products_only else max(rounding, self.max_aliasing)
         return {
             "cross_grid": rounding,

@@ -9,6 +9,7 @@ from onnx import numpy_helper
 from reno_ros.operators.axes import Axis
 from reno_ros.operators.certificate import Consistency
 from reno_ros.operators.fields import Reals
+from reno_ros.operators.foreign import ForeignRunner
 from reno_ros.operators.frames import Frame
 from reno_ros.operators.graph import ending_at, tensor_shapes
 from reno_ros.operators.layers import find_layers, refined
@@ -23,6 +24,8 @@ _SHIFT = (5**0.5 - 1) / 2
 _ROUGHNESS = 0.05
 # Above what refinement multiplies a grid's points by, with any number of axes.
 _REFINED_GROWTH = 64
+# An eighth of a bounded axis, at each end, holds what a shift mirrors at the wall.
+_RIM = 8
 
 
 def measure_consistency(
@@ -59,6 +62,22 @@ def measure_consistency(
         not_oversampled=layers.not_oversampled,
         **finite,
     )
+
+
+def measure_imported(model: onnx.ModelProto, signature: Signature, probes: Probes) -> Consistency:
+    """Measure what can be of a network whose layers cannot be refined."""
+    geometry, runner = signature.geometry, ForeignRunner(model, signature)
+    inputs = geometry.input.synthesise(probes.inputs, geometry.grid).astype(np.float32)
+    answers = runner.run(inputs, probes.parameters)
+    nudged = runner.run(np.nextafter(inputs, np.inf), probes.parameters)
+    errors = {
+        "cross_grid": _cross_grid_error(runner, probes, answers),
+        "shift": max(_shift_error(runner, probes, answers), _ripple(runner, probes)),
+        "export": export_error(runner, probes),
+        "rounding": discrepancy(nudged, answers, signature),
+    }
+    finite: dict[str, Any] = {name: min(error, LARGEST) for name, error in errors.items()}
+    return Consistency(products_only=False, **finite)
 
 
 def export_error(runner: Runner, probes: Probes) -> float:
@@ -123,6 +142,37 @@ def _shift_error(runner: Runner, probes: Probes, answers: Reals) -> float:
     moved = geometry.output.shift(geometry.output.analyse(answers), offsets)
     expected = geometry.output.synthesise(moved, geometry.grid)
     return discrepancy(runner.run(inputs, probes.parameters), expected, runner.signature)
+
+
+def _ripple(runner: Runner, probes: Probes) -> float:
+    """Move the input each way by part of a cell along the bounded axes, and the answers back.
+
+    Moving towards a wall changes a true answer smoothly, which the mean of the two cancels.
+    What is left depends on where the cells lie. The rim is left out, and so is the input's top
+    octave, which a bounded axis cannot shift.
+    """
+    geometry = runner.signature.geometry
+    if all(geometry.periodic):
+        return 0.0
+    sizes = list(zip(geometry.periodic, geometry.grid, strict=True))
+
+    def moved(frame: Frame, values: Reals, cells: float) -> Reals:
+        for (axis, modes), (periodic, count) in zip(frame, sizes, strict=True):
+            points = axis.points(count) - (0 if periodic else cells / count)
+            values = np.moveaxis(values, 2, -1) @ axis.modes_at(points, modes)
+        return values
+
+    lower: Any = (..., *(slice((modes + 1) // 2) for modes in geometry.input_modes))
+    smooth = np.zeros(probes.inputs.shape)
+    smooth[lower] = probes.inputs[lower]
+    answers = runner.run(moved(geometry.input, smooth, 0), probes.parameters)
+    mean = np.zeros(answers.shape)
+    for cells in _SHIFT, -_SHIFT:
+        found = runner.run(moved(geometry.input, smooth, cells), probes.parameters)
+        mean += moved(geometry.output, geometry.output.analyse(found), -cells) / 2
+    rims = [0 if periodic else count // _RIM for periodic, count in sizes]
+    inner: Any = (..., *(slice(rim, -rim or None) for rim in rims))
+    return discrepancy(mean[inner], answers[inner], runner.signature)
 
 
 def _singly(

@@ -202,6 +202,8 @@ def _sharing_constants(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def _with_fast_norms(model: onnx.ModelProto) -> onnx.ModelProto:
     """Spell out each ReduceL2, in place. onnxruntime's own does not use SIMD."""
+    if any(opset.version < 13 for opset in model.opset_import):  # ReduceSum differs there.
+        return model
     nodes, make = [], onnx.helper.make_node
     for node in model.graph.node:
         options = {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}

@@ -1,14 +1,19 @@
 """A batch that is answered a part at a time, so that memory stays bounded and others can cut in."""
 
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from reno_ros.errors import RenoError
-from reno_ros.operators.answers import Answers, Refusal
-from reno_ros.operators.frames import Shape
+from reno_ros.operators.answers import Verdicts, expired
+
+V = TypeVar("V", bound=Verdicts)
+# Answers some rows. One that takes long is a generator, which yields where it may be paused.
+Work = Callable[[slice], Iterator[None] | None]
 
 
 class Workers:
@@ -20,42 +25,55 @@ class Workers:
         self.threads = threads
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
-    def run(self, work: Callable[[slice], None], start: int, stop: int, part: int) -> None:
-        """Call `work` on the rows from `start` to `stop`, at most `part` of them at a time."""
-        part = max(min(part, math.ceil((stop - start) / self.threads)), 1)
-        parts = [slice(first, min(first + part, stop)) for first in range(start, stop, part)]
-        list(self._pool.map(work, parts) if self._pool and len(parts) > 1 else map(work, parts))
+    def resume(self, parts: list[Iterator[None]]) -> list[Iterator[None]]:
+        """Run each part to its next pause. Return those that have not ended."""
+        mapper = self._pool.map if self._pool and len(parts) > 1 else map
+        ended = mapper(lambda part: next(part, True), parts)
+        return [part for part, has_ended in zip(parts, ended, strict=True) if not has_ended]
 
 
-class Job:
-    """Fills `answers` as it advances. `answer(rows)` answers one part."""
+class Job(Generic[V]):
+    """Fills `result` as it advances. `arrays` are the result's, with a row for each sample."""
 
     def __init__(
-        self, answer: Callable[[slice], Answers], shape: Shape, part: int, workers: Workers
+        self, work: Work, result: V, arrays: Sequence[np.ndarray], part: int, workers: Workers
     ) -> None:
-        self._answer, self._part, self._workers, self._next = answer, part, workers, 0
-        self.answers = Answers(np.empty(shape, np.float32), {}, *np.full((3, shape[0]), np.nan))
+        self.result, self.done = result, 0
+        self._work, self._arrays, self._part, self._workers = work, arrays, part, workers
+        self._parts: list[Iterator[None]] = []
+        self._begun = 0
 
     @property
     def remaining(self) -> int:
         """The samples still to answer."""
-        return max(len(self.answers.fields) - self._next, 0)
+        return len(self.result.error) - self.done
+
+    @property
+    def done_bytes(self) -> int:
+        """The size of the answers so far."""
+        return sum(array[: self.done].nbytes for array in self._arrays)
 
     def advance(self) -> None:
-        """Answer the next part on each thread."""
-        stop = self._next + min(self._part * self._workers.threads, self.remaining)
-        self._workers.run(self._fill, self._next, stop, self._part)
-        self._next = stop
+        """Do a few milliseconds of work on each thread."""
+        if not self._parts:
+            size = min(self._part, math.ceil(self.remaining / self._workers.threads))
+            self._begun = self.done + min(size * self._workers.threads, self.remaining)
+            firsts = range(self.done, self._begun, size)
+            self._parts = [self._steps(slice(n, min(n + size, self._begun))) for n in firsts]
+        self._parts = self._workers.resume(self._parts)
+        if not self._parts:
+            self.done = self._begun
 
-    def abandon(self, why: Refusal) -> None:
-        """Refuse the samples that are left."""
-        fields = self.answers.fields
-        fields[self._next :] = np.nan
-        self.answers.refusals.update(dict.fromkeys(range(self._next, len(fields)), why))
-        self._next = len(fields)
+    def finish(self, timeout: float = math.inf) -> V:
+        """Return the result. Samples that are not done within `timeout` seconds are refused."""
+        deadline = time.monotonic() + timeout
+        while self.remaining and time.monotonic() < deadline:
+            self.advance()
+        for array in self._arrays:
+            array[self.done :] = np.nan
+        left = range(self.done, len(self.result.error))
+        self.result.refusals.update(dict.fromkeys(left, expired(timeout)))
+        return self.result
 
-    def _fill(self, rows: slice) -> None:
-        part, whole = self._answer(rows), self.answers
-        whole.fields[rows], whole.error[rows] = part.fields, part.error
-        whole.input_loss[rows], whole.output_loss[rows] = part.input_loss, part.output_loss
-        whole.refusals.update({rows.start + index: why for index, why in part.refusals.items()})
+    def _steps(self, rows: slice) -> Iterator[None]:
+        yield from self._work(rows) or ()

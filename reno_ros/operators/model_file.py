@@ -14,6 +14,7 @@ import onnx
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike, replacing
 from reno_ros.operators.certificate import OperatorCertificate
+from reno_ros.operators.foreign import require_foreign
 from reno_ros.operators.graph import ERROR, OUTPUT, input_shapes, require_plain, tensor_shapes
 from reno_ros.operators.probes import Probes
 from reno_ros.operators.signature import Signature
@@ -62,7 +63,7 @@ class ModelFile:
                 raise RenoError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
             content = path.read_bytes()
             if _DIGEST_MARK not in content:
-                raise RenoError("it has no certificate: it is cut short, or not from `reno train`")
+                raise RenoError("it has no certificate: it is cut short, or needs `reno import`")
             if sealed(content) != content:
                 raise RenoError("it is damaged or was altered: its digest does not match")
             return cls._parsed(content)
@@ -79,9 +80,9 @@ class ModelFile:
         if metadata["reno.format"] not in READABLE_FORMATS:
             raise RenoError(f"its format is {metadata['reno.format'][:20]!r}, not up to {FORMAT!r}")
         signature = Signature.from_dict(json.loads(metadata["reno.signature"]))
-        require_plain(model)
-        shapes, ends = tensor_shapes(model), (*model.graph.input, *model.graph.output)
         certificate = OperatorCertificate(**json.loads(metadata["reno.certificate"]))
+        (require_foreign if certificate.imported else require_plain)(model)
+        shapes, ends = tensor_shapes(model), (*model.graph.input, *model.graph.output)
         declared = input_shapes(signature) | {OUTPUT: signature.output_shape}
         if certificate.error_limit:
             declared[ERROR] = ()

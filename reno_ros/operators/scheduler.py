@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from reno_ros.errors import RenoError
 from reno_ros.operators.answers import Refusal, Status
@@ -26,7 +27,7 @@ def last_moment(arrival: int, deadline: int) -> int:
 class Ticket:
     """A job, and how to end it: `finish` gets None, or why it is refused as a whole."""
 
-    job: Job
+    job: Job[Any]
     is_late: Callable[[], bool]
     finish: Callable[[Refusal | None], None]
     arrival: int = field(default_factory=time.monotonic_ns)

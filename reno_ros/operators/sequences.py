@@ -67,6 +67,13 @@ def run_inputs(
     )
 
 
+def steps_of(cotangent: Singles, signature: Signature) -> int:
+    """Return the steps of the rollout that a cotangent is shaped as."""
+    if cotangent.ndim != 3 + len(signature.geometry.axes):
+        raise RenoError(f"the cotangent must be shaped as the states, not {cotangent.shape}")
+    return int(cotangent.shape[1])
+
+
 def parameter_rows(parameters: ArrayLike | None, count: int, signature: Signature) -> Singles:
     """Return the (count, scalars) parameters, from a row for each sample or one for all."""
     wanted = len(signature.parameters)

@@ -1,5 +1,6 @@
 """What an operator takes and gives: its geometry, and its channels with their training range."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -41,7 +42,7 @@ class Channel(Settings):
 
 @dataclass(frozen=True)
 class Geometry(Settings):
-    """The domain, the graph's own grid and the bands. Each field has one entry an axis."""
+    """The domain, the graph's own grid and the bands. Each list has one entry an axis."""
 
     periodic: tuple[bool, ...] = setting((), "Whether the axis wraps around.")
     centring: tuple[str, ...] = setting((), "Where its samples lie.", choices=CENTRINGS)
@@ -49,10 +50,11 @@ class Geometry(Settings):
     grid: tuple[int, ...] = setting((), "The graph's points.", low=2, high=MAX_MODEL_POINTS)
     input_modes: tuple[int, ...] = setting((), "Modes that the model sees.", low=1)
     output_modes: tuple[int, ...] = setting((), "Modes in its answer.", low=1)
+    nyquist: bool = setting(False, "The bands take in each grid's Nyquist mode.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        lengths = {len(entries) for entries in vars(self).values()}
+        lengths = {len(entries) for entries in vars(self).values() if isinstance(entries, tuple)}
         if len(lengths) > 1 or not 1 <= len(self.grid) <= MAX_AXES:
             raise RenoError(f"a geometry needs one entry for each of 1 to {MAX_AXES} axes")
         held = Frame.of_grid(self.axes, self.grid)
@@ -62,7 +64,13 @@ class Geometry(Settings):
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
         """How the graph's own grid samples each axis."""
-        return tuple(map(Axis, self.periodic, self.centring))
+        return self.centred(self.centring)
+
+    def centred(self, centring: Sequence[str]) -> tuple[Axis, ...]:
+        """Return the axes of a grid with this centring."""
+        return tuple(
+            Axis(*each, self.nyquist) for each in zip(self.periodic, centring, strict=True)
+        )
 
     @cached_property
     def input(self) -> Frame:
@@ -93,6 +101,13 @@ class Signature:
     def output_shape(self) -> tuple[int, ...]:
         """One answer's shape on the graph's own grid."""
         return (len(self.outputs), *self.geometry.grid)
+
+    def require_sample(self, shape: tuple[int, ...]) -> None:
+        """Raise unless one sample's inputs may have this shape."""
+        count, channels = len(self.geometry.axes), len(self.inputs)
+        if len(shape) != 1 + count or shape[0] != channels or min(shape) < 1:
+            wanted = ", ".join(["samples", str(channels), *["points"] * count])
+            raise RenoError(f"inputs must be ({wanted}), and each sample here is {shape}")
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Signature":

@@ -9,7 +9,7 @@ import onnx
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
 from reno_ros.operators.certificate import OperatorCertificate
-from reno_ros.operators.consistency import measure_consistency
+from reno_ros.operators.consistency import measure_consistency, measure_imported
 from reno_ros.operators.model_file import ModelFile
 from reno_ros.operators.signature import Channel, Signature
 
@@ -21,6 +21,11 @@ _SLACK = 1.1
 # A simpler model does as well if its error is under this many times the network's.
 _AS_WELL = 1.1
 _STEPS_SHOWN = 5
+_IMPORTED = (
+    "an imported network, which is not alias-free. Every grid gets one answer only because each "
+    "is resampled to the network's own. Its error is held out if it never trained on these data"
+)
+_POOR_IMPORT = "the mean does as well: are the data scaled and laid out as the network takes them?"
 
 
 def verify_operator(model: PathLike) -> tuple[dict[str, Any], str]:
@@ -44,7 +49,8 @@ def remeasured(file: ModelFile) -> OperatorCertificate:
     """Return the certificate with its consistency measured afresh. Raise unless it holds."""
     recorded, signature = file.certificate, file.signature
     try:
-        measured = measure_consistency(file.graph, recorded.reference(signature), file.probes)
+        measure = measure_imported if recorded.imported else measure_consistency
+        measured = measure(file.graph, recorded.reference(signature), file.probes)
     except (ValueError, LookupError, onnx.shape_inference.InferenceError) as error:
         raise RenoError(f"the graph's layers cannot be refined: {error!r:.200}") from error
     fresh = replace(recorded, **asdict(measured))
@@ -69,6 +75,7 @@ def as_data(certificate: OperatorCertificate, signature: Signature) -> dict[str,
     return {
         "kind": "operator",
         "exact": exact,
+        "imported": certificate.imported,
         "has_estimate": bool(certificate.error_limit),
         "horizon": certificate.horizon,
         "notes": notes(certificate),
@@ -86,6 +93,8 @@ def as_rows(certificate: OperatorCertificate, signature: Signature) -> list[tupl
     """Return a certificate and what it is about, as a table of names and values."""
     geometry = signature.geometry
     grade = "exact, up to rounding" if is_exact(certificate, signature) else "measured, not exact"
+    if certificate.imported:
+        grade = f"NOT alias-free: a shift by part of a cell changes it by {certificate.shift:.2%}"
     rows = [("aliasing", grade)]
     for name, limit in certificate.limits(signature).items():
         figure = f"{getattr(certificate, name):.1e} (limit {limit:.0e})"
@@ -108,6 +117,9 @@ def as_rows(certificate: OperatorCertificate, signature: Signature) -> list[tupl
 def notes(certificate: OperatorCertificate) -> list[str]:
     """Say so if something far simpler than the network does as well on the held-out samples."""
     as_well = _AS_WELL * certificate.held_out_median
+    if certificate.imported:
+        is_poor = 0 < certificate.mean_error <= as_well
+        return [_IMPORTED, *[_POOR_IMPORT] * is_poor]
     if 0 < certificate.mean_error <= as_well:
         return ["the mean does as well, so the model has learned nothing: train it for longer"]
     if 0 < certificate.linear_error <= as_well:
@@ -120,9 +132,10 @@ def _accuracy_rows(certificate: OperatorCertificate) -> list[tuple[str, str]]:
     measure = "the variation about the mean" if certificate.centred else "the size, offset included"
     rows = [("held-out error", f"{held_out} of {measure}; {certificate.held_out_samples} samples")]
     if certificate.mean_error:
-        simpler = f"{certificate.mean_error:.2%}, a linear model {certificate.linear_error:.2%}"
-        rows.append(("beside it", f"the mean {simpler}"))
-    estimate = "none: nothing shows when an answer is wrong. Train the model again to get one"
+        linear = f", a linear model {certificate.linear_error:.2%}" * bool(certificate.linear_error)
+        rows.append(("beside it", f"the mean {certificate.mean_error:.2%}{linear}"))
+    remedy = ". Train the model again to get one" * (not certificate.imported)
+    estimate = f"none: nothing shows when an answer is wrong{remedy}"
     if certificate.error_limit:
         usual, limit = certificate.estimate_median, certificate.error_limit
         estimate = f"a 90% bound, usually {usual:.2%}; refused above {limit:.2%}"

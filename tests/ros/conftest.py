@@ -12,16 +12,7 @@ collect_ignore_glob = [] if find_spec("rclpy") else ["test_*.py"]
 
 @pytest.fixture
 def graph(tmp_path):
-    import rclpy
-    from ros_graph import Graph
+    from ros_graph import running_graph
 
-    from reno_ros.nodes.domain import use_private_domain
-
-    use_private_domain()
-    rclpy.init(args=[])
-    made = Graph(tmp_path)
-    yield made
-    try:
-        made.close()
-    finally:
-        rclpy.try_shutdown()
+    with running_graph(tmp_path) as made:
+        yield made

@@ -1,10 +1,7 @@
 """Runs the installed launch files under the real `launch` and `launch_ros`."""
 
-import sys
-
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from ros_graph import NodeProcess
 
 from reno_interfaces.msg import Contacts, Mode
 from reno_ros.nodes.surrogate_client import SurrogateClient
@@ -12,33 +9,9 @@ from reno_ros.physics.burgers import initial_conditions
 
 pytest.importorskip("launch_ros", reason="launch_ros is missing: source a ROS 2 installation")
 
-# What `ros2 launch` does, without needing the `ros2` command.
-LAUNCH = """
-import sys
-from ament_index_python import get_package_share_directory
-from launch import LaunchDescription, LaunchService
-from launch.actions import IncludeLaunchDescription
-
-path = f"{get_package_share_directory('reno_ros')}/launch/{sys.argv[1]}"
-arguments = [word.split(":=") for word in sys.argv[2:]]
-service = LaunchService(noninteractive=True)
-service.include_launch_description(
-    LaunchDescription([IncludeLaunchDescription(path, launch_arguments=arguments)])
-)
-sys.exit(service.run())
-"""
-
-
-def launch(graph, *words):
-    started = NodeProcess(
-        [sys.executable, "-c", LAUNCH, *words], "launch", graph.folder / "launch.log"
-    )
-    graph.processes.append(started)
-    return started
-
 
 def test_the_simulated_robot_under_a_namespace(graph):
-    started = launch(graph, "sim.launch.py", "namespace:=robot1")
+    started = graph.launch("sim.launch.py", "namespace:=robot1")
     answers = graph.collect(Mode, "/robot1/identifier/mode")
     graph.until(lambda: answers and answers[-1].valid and answers[-1].contact, "a valid contact")
     client = SurrogateClient(graph.node, server="/robot1/surrogate")
@@ -51,20 +24,20 @@ def test_the_simulated_robot_under_a_namespace(graph):
 def test_a_robots_own_config(graph, tmp_path):
     config = tmp_path / "robot.yaml"
     config.write_text("/**/identifier: {ros__parameters: {state: ['/imu/*'], input: ['']}}")
-    launch(graph, "reno.launch.py", f"config:={config}", "surrogate:=false")
+    graph.launch("reno.launch.py", f"config:={config}", "surrogate:=false")
     graph.diagnostics("/identifier", "no topic holds /imu/*")
     assert "surrogate" not in graph.node.get_node_names()
 
 
 def test_the_simulated_arm_with_its_own_config(graph):
-    started = launch(graph, "sim.launch.py", "plant:=arm", "surrogate:=false")
+    started = graph.launch("sim.launch.py", "plant:=arm", "surrogate:=false")
     answers = graph.collect(Contacts, "/identifier/contacts")
     graph.until(lambda: answers and answers[-1].valid and answers[-1].tips[0].contact, "a touch")
     assert started.stop() == 0
 
 
 def test_the_arm_that_wipes(graph):
-    started = launch(graph, "arm.launch.py", "namespace:=robot1")
+    started = graph.launch("arm.launch.py", "namespace:=robot1")
     stages = graph.collect(DiagnosticArray, "/robot1/controller/stage")
     graph.until(lambda: stages and stages[-1].status[0].name == "probing", "the probing")
     assert started.stop() == 0

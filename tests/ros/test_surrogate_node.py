@@ -64,6 +64,7 @@ def test_one_function_gets_one_answer_on_33_64_and_200_points(graph, client):
 
     (info,) = client.describe()
     assert (info.name, info.exact, list(info.input.periodic)) == ("burgers", True, [True])
+    assert "exact" in info.summary and not info.imported
     assert list(info.output_names) == ["velocity"] and info.held_out_error < 0.01
 
 
