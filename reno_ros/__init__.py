@@ -7,6 +7,8 @@ from reno_ros.errors import RenoError
 from reno_ros.read_only import redirect_kernel_cache
 
 if TYPE_CHECKING:
+    from reno_ros.control.plans.planner import Planner
+    from reno_ros.control.plans.target import Target
     from reno_ros.logs.reading import read_log
     from reno_ros.operators.surrogate import Surrogate
     from reno_ros.signals.recording import Recording
@@ -20,10 +22,12 @@ redirect_kernel_cache()
 __version__ = "0.1.0"
 __all__ = [
     "OnlineIdentifier",
+    "Planner",
     "Recording",
     "RenoError",
     "Surrogate",
     "SwitchedModel",
+    "Target",
     "identify",
     "read_log",
     "solve",
@@ -32,9 +36,11 @@ __all__ = [
 # Imported on first use, so that a surrogate's user never loads numba, nor `reno --help` anything.
 _HOMES = {
     "OnlineIdentifier": "switched.online.identifier",
+    "Planner": "control.plans.planner",
     "Recording": "signals.recording",
     "Surrogate": "operators.surrogate",
     "SwitchedModel": "switched.model.switched_model",
+    "Target": "control.plans.target",
     "identify": "switched.offline",
     "read_log": "logs.reading",
     "solve": "solver.api",

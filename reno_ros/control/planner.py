@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from reno_ros.arrays import Floats
-from reno_ros.control.sampling import SearchSettings, cheapest
+from reno_ros.control.plans.objective import Model
+from reno_ros.control.plans.planner import NoPlan, Planner
 from reno_ros.errors import RenoError
-from reno_ros.operators.answers import Answers
+from reno_ros.operators.fields import Singles
 from reno_ros.operators.surrogate import Surrogate
+from reno_ros.physics.pad.problem import WIDTH
 from reno_ros.physics.pad.units import Pad
-from reno_ros.settings import from_keywords
 
 # The depths, in thicknesses, at which the shipped model's force is accurate.
 SHALLOWEST, DEEPEST = 0.04, 0.36
@@ -25,16 +27,18 @@ FORCE_TOLERANCE = 1e-3
 _SECANT_STEPS = 8
 # Force grows as a power of depth: from a flat punch's 1 to past 3 for a blunt shape on a thin pad.
 _FIRST_POWER, _POWERS = 2.0, (0.8, 5.0)
+# The search for a position only samples: the peak jumps from one knob to another.
+_SEARCH = {"candidates": 64, "rounds": 4, "descents": 0}
+# A usual press's force over its overlap's volume, in shear moduli a thickness.
+_FIRST_STIFFNESS = 8.0
+# Peak pressure grows as a power of force, give or take the second: a ball's is from 1/3 to 1/2.
+_PEAK_POWER, _PEAK_DOUBT = 0.45, 0.1
+# The best positions, whose depth is then found exactly.
+_FINALISTS = 4
 
 # An object's height towards the pad at arrays of x and y. All are in m, and any offset will do.
 Surface = Callable[[Floats, Floats], Floats]
-
-
-class Model(Protocol):
-    """A `Surrogate` in this process, or a `SurrogateClient` of the node."""
-
-    def evaluate(self, inputs: ArrayLike) -> Answers:
-        """Return an answer or a refusal for each sample."""
+Position = tuple[float, ...]
 
 
 class Press(NamedTuple):
@@ -43,7 +47,7 @@ class Press(NamedTuple):
     `position` is the point of the object under the pad's centre, and `penetration` is (x, y).
     """
 
-    position: tuple[float, float]
+    position: Position
     depth: float
     force: float
     peak_pressure: float
@@ -58,7 +62,7 @@ class PressPlanner:
 
     def depth_for(self, heights: ArrayLike, force: float) -> Press:
         """Choose only the depth, for an object's (x, y) heights over the pad's cells."""
-        (press,) = self._presses(np.array([heights], float), force)
+        (press,) = self._presses(np.array([heights], float), _checked(force))
         if isinstance(press, str):
             raise RenoError(f"no depth gives {force:g} N: {press}")
         return press
@@ -68,30 +72,28 @@ class PressPlanner:
     ) -> Press:
         """Choose the position, from (x, y) `low` to `high`, and depth of least peak pressure.
 
-        The keywords are those of `SearchSettings`.
+        The keywords are those of `PlanSettings`.
         """
         if np.shape(low) != (2,):
             raise RenoError(f"low and high must be (x, y) positions, not {low!r:.80}")
-        (x, y), obstacles = self.pad.cells(), Counter[str]()
-
-        def heights_at(position: Floats) -> Floats:
-            return surface(x + position[0], y + position[1])
-
-        def peak_pressures(positions: Floats) -> Floats:
-            presses = self._presses(np.array([heights_at(p) for p in positions], float), force)
-            obstacles.update(press for press in presses if isinstance(press, str))
-            return np.array([np.inf if isinstance(p, str) else p.peak_pressure for p in presses])
-
-        best = cheapest(peak_pressures, low, high, from_keywords(SearchSettings, dict(search)))
-        if best is None:
-            raise RenoError(f"no position gives {force:g} N: {obstacles.most_common(1)[0][0]}")
-        position = float(best[0]), float(best[1])
-        return self.depth_for(heights_at(best), force)._replace(position=position)
+        trials, obstacles = _Trials(self.pad, surface, _checked(force)), Counter[str]()
+        planner = Planner(
+            self.model, trials.peaks, low, high, controls=trials.inputs, **_SEARCH | search
+        )
+        with suppress(NoPlan):  # The presses below name the cause.
+            planner.plan()
+        positions = trials.ranked()
+        for first in range(0, len(positions), _FINALISTS):
+            finalists = positions[first : first + _FINALISTS]
+            presses = self._presses(np.array([trials.heights(each) for each in finalists]), force)
+            found = zip(presses, finalists, strict=True)
+            if made := [p._replace(position=at) for p, at in found if not isinstance(p, str)]:
+                return min(made, key=lambda press: press.peak_pressure)
+            obstacles.update(map(str, presses))
+        raise RenoError(f"no position gives {force:g} N: {obstacles.most_common(1)[0][0]}")
 
     def _presses(self, heights: Floats, force: float) -> list[Press | str]:
         """Return a press for each object, or why there is none, by secants in log depth."""
-        if not 0 < force < np.inf:
-            raise RenoError(f"the force must be positive, not {force}")
         if heights.ndim != 3 or not heights.size:
             raise RenoError(f"an object's heights must be (x, y), not {heights.shape[1:]}")
         with np.errstate(invalid="ignore"):  # The model refuses what is not finite.
@@ -116,6 +118,72 @@ class PressPlanner:
             if not searches:
                 break
         return found
+
+
+class _Trials:
+    """Tries each position with one answer of the model, where an exact depth would take four.
+
+    The depth is that of a bed of springs, as stiff as the nearest earlier trial was. The peak
+    pressure is then scaled to the wanted force.
+    """
+
+    def __init__(self, pad: Pad, surface: Surface, force: float) -> None:
+        self._pad, self._surface, self._force, self._cells = pad, surface, force, pad.cells()
+        area = (WIDTH * pad.thickness) ** 2
+        self._first = _FIRST_STIFFNESS * pad.shear_modulus / pad.thickness * area
+        # By position: the depth, the mean overlap, and whether the model knows such a contact.
+        self._pressed: dict[Position, tuple[float, float, bool]] = {}
+        self._stiffnesses: dict[Position, float] = {}
+        self._peaks: dict[Position, float] = {}
+
+    def heights(self, position: Position) -> Floats:
+        x, y = self._cells
+        return np.asarray(self._surface(x + position[0], y + position[1]), float)
+
+    def inputs(self, positions: Floats) -> Floats:
+        known, stiffnesses = np.array([*self._stiffnesses]), [*self._stiffnesses.values()]
+        thickness, penetrations = self._pad.thickness, []
+        for position in map(tuple, positions.tolist()):
+            stiffness = self._first
+            if stiffnesses:
+                stiffness = stiffnesses[np.square(known - position).sum(axis=1).argmin()]
+            heights = self.heights(position)
+            with np.errstate(invalid="ignore"):  # The model refuses what is not finite.
+                heights = heights - _tip(heights)
+                gaps = np.sort(-heights, axis=None)
+                overlaps = (gaps * np.arange(1, len(gaps) + 1) - gaps.cumsum()) / len(gaps)
+            needed = np.interp(self._force / stiffness, overlaps, gaps, right=np.inf)
+            depth = float(np.clip(needed, SHALLOWEST * thickness, DEEPEST * thickness))
+            penetrations.append(pressed := heights + depth)
+            self._pressed[position] = depth, pressed.clip(0).mean(), not _unfamiliar(pressed)
+            self._peaks.setdefault(position, np.inf)
+        return self._pad.inputs(np.array(penetrations))
+
+    def peaks(self, fields: Singles, positions: Floats) -> Floats:
+        contact, peaks = self._pad.contact(fields), []
+        tried = zip(
+            map(tuple, positions.tolist()), contact.force, contact.peak_pressure, strict=True
+        )
+        for position, force, peak in tried:
+            depth, overlap, is_familiar = self._pressed[position]
+            limit = SHALLOWEST if force > self._force else DEEPEST
+            if force > 0:
+                self._stiffnesses[position], missed = force / overlap, np.log(self._force / force)
+                if is_familiar and depth != limit * self._pad.thickness:
+                    scaled = peak * np.exp(_PEAK_POWER * missed + _PEAK_DOUBT * abs(missed))
+                    self._peaks[position] = scaled
+            peaks.append(self._peaks[position])
+        return np.array(peaks)
+
+    def ranked(self) -> list[Position]:
+        """List the positions that were tried, from the gentlest."""
+        return sorted(self._peaks, key=self._peaks.__getitem__)
+
+
+def _checked(force: float) -> float:
+    if not 0 < force < np.inf:
+        raise RenoError(f"the force must be positive, not {force}")
+    return force
 
 
 def _unfamiliar(penetration: Floats) -> str:

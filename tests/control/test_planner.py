@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from reno_ros import RenoError
 from reno_ros.control.planner import PressPlanner
-from reno_ros.control.sampling import SearchSettings, cheapest
 from reno_ros.physics.pad.solver import PadSolver
 from reno_ros.physics.pad.table import force_table
 from reno_ros.physics.pad.units import Pad
@@ -51,7 +50,7 @@ def test_the_example_lowers_the_peak_pressure_at_the_wanted_force(capsys):
         (PAD.ball(0.01), 100.0, "more than 0.36 thicknesses"),
         (PAD.ball(0.01), 1e-4, "less than 0.04 thicknesses"),
         (PAD.ball(0.01), -1.0, "must be positive"),
-        (np.zeros((64, 64)), 50.0, "wider than the model knows"),
+        (np.zeros((64, 64)), 50.0, "unlike the training data"),
         (PAD.ball(0.002), 0.02, "narrower than the model knows"),
         (np.full((64, 64), np.nan), 1.0, "not finite"),
         (np.zeros(64), 1.0, r"must be \(x, y\)"),
@@ -71,18 +70,3 @@ def test_positions_that_the_model_refuses_are_passed_over(planner):
     assert -0.005 <= press.position[0] <= 0
     with pytest.raises(RenoError, match=r"no position gives 0\.5 N: .*not finite"):
         planner.gentlest(half_known, 0.5, (0.001, 0), (0.005, 0), **search)
-
-
-@given(st.integers(0, 1000), st.floats(-1, 1), st.floats(-1, 1))
-def test_the_search_finds_a_bowls_bottom(seed, x, y):
-    def cost(points):
-        return np.square(points - [x, y]).sum(axis=1)
-
-    best = cheapest(cost, (-1, -1), (1, 1), SearchSettings(seed=seed))
-    assert np.abs(best - [x, y]).max() < 0.05
-
-
-@pytest.mark.parametrize(("low", "high"), [((1, 0), (0, 1)), ((0, 0), (1,)), ((0,), (np.inf,))])
-def test_a_bad_box_is_named(low, high):
-    with pytest.raises(RenoError, match="box"):
-        cheapest(np.sum, low, high, SearchSettings())
