@@ -1,6 +1,5 @@
 """The least that a plain rclpy node can do for a frame: send so many outputs of its size."""
 
-import array
 import sys
 
 import rclpy
@@ -15,7 +14,7 @@ if __name__ == "__main__":
 
     def echo(message: Image | OccupancyGrid) -> None:
         if kind is Image:  # 16-bit depths come, and 32-bit answers go.
-            message.data, message.step = array.array("B", message.data * 2), 2 * message.step
+            message.data, message.step = message.data * 2, 2 * message.step
         for publisher in publishers:
             publisher.publish(message)
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 from sensor_msgs.msg import Image
 
+from benchmarks.interfaces.measuring import cpu_seconds
 from reno_ros import Surrogate
 from reno_ros.nodes.launcher import NodeLauncher
 from reno_ros.operators.graph import open_session
@@ -17,7 +18,7 @@ from reno_ros.physics.pad.shapes import sphere
 from tests.frames import grid, image, values
 
 CONFIGS = Path(__file__).parents[2] / "config"
-ROUND_TRIPS, MISSING = 400, 0.005
+ROUND_TRIPS, PAUSE, MISSING = 300, 0.002, 0.005
 
 
 def _map_model(folder: Path) -> tuple[Path, np.ndarray]:
@@ -48,32 +49,38 @@ def _round_trips(folder: Path, config: str, model: str, frame, **parameters) -> 
             node.create_subscription(kind, topic, heard.append, 1)
         launcher.until(lambda: all(p.get_subscription_count() for p in sides.values()), "both")
         launcher.spin(2.0)
-        times = np.empty((ROUND_TRIPS, 3))
+        pids = {"ours": launcher.processes["surrogate"].pid, "echo": launcher.processes["echo"].pid}
+        times = np.empty((ROUND_TRIPS, 3, 2))
         for row in times:
             for column, (side, publisher) in enumerate(sides.items()):
                 heard.clear()
-                time.sleep(0.002)
-                start = time.perf_counter()
+                time.sleep(PAUSE)
+                start = _clocks(pids[side])
                 publisher.publish(frame)
                 launcher.until(lambda: len(heard) == len(numbers), "the outputs")
-                row[column] = time.perf_counter() - start
+                row[column] = _clocks(pids[side]) - start
                 assert side == "echo" or (values(heard[-1]) >= 0).any(), "the frame was refused"
+            time.sleep(PAUSE)
+            start = _clocks()
             session.run(None, feed)
-            start = time.perf_counter()
-            session.run(None, feed)
-            row[2] = time.perf_counter() - start
+            row[2] = _clocks() - start
     cells = []
-    for ours, echoed, bare in np.percentile(1e3 * times, [50, 10], axis=0):
+    for ours, echoed, bare in 1e3 * np.median(times, axis=0).T:
         cells.append(f"{ours:.2f} | {echoed:.2f} | {bare:.2f} | {ours / (echoed + bare):.2f}")
     return " | ".join(cells)
 
 
+def _clocks(*others: int) -> np.ndarray:
+    """Return the wall time, and the CPU time of this process and others."""
+    return np.array([time.perf_counter(), time.process_time() + sum(map(cpu_seconds, others))])
+
+
 def report() -> None:
-    """Print medians in ms, and then tenth percentiles, which a busy machine moves less."""
+    """Print medians in ms: of wall time and then of both ends' CPU time."""
     print("| Frame" + " | Node | Echo | Inference | Ratio" * 2 + " |\n" + "|---" * 9 + "|")
     with tempfile.TemporaryDirectory() as name:
         folder, random = Path(name), np.random.default_rng(0)
-        for shape in (64, 64), (480, 640):
+        for shape in (64, 64), (120, 160), (240, 320):
             press = ndimage.zoom(
                 sphere(2.5, 0.3), np.divide(shape, 64), grid_mode=True, mode="nearest"
             )

@@ -42,6 +42,9 @@ class FrameSettings(Settings):
     crop: tuple[int, ...] = setting(
         (), "The part of an image that the model covers: x, y, width, height.", low=0
     )
+    output_size: tuple[int, ...] = setting(
+        (), "The output images' width and height. Empty is the input's.", low=1, high=4096
+    )
     transpose: bool = setting(False, "The model's first axis is x, and not the rows.")
     extent_unit: float = setting(
         1.0, "Metres in a unit of the model's extent. 0 accepts a grid of any size.", low=0
@@ -70,6 +73,10 @@ class FrameCodec:
             raise RenoError(f"input_topics needs a model with 2 axes, and the first has {axes}")
         if settings.crop and (len(settings.crop) != 4 or min(settings.crop[2:]) < 1):
             raise RenoError(f"crop is x, y, width and height, not {list(settings.crop)}")
+        if len(settings.output_size) not in (0, 2):
+            raise RenoError(
+                f"output_size is a width and a height, not {list(settings.output_size)}"
+            )
         self._scales, self._offsets, self._stand_ins = (
             self._listed(name, "inputs", 0, 1)
             for name in ("input_scales", "input_offsets", "missing_values")
@@ -131,6 +138,12 @@ class FrameCodec:
     def turned(self, fields: Singles) -> Singles:
         """Map (channels, rows, columns) to the model's axes, or back."""
         return fields.swapaxes(1, 2) if self._settings.transpose else fields
+
+    def output_shape(self, frame: Raster, pixels: Pixels) -> tuple[int, ...]:
+        """Return the outputs' points on the model's axes."""
+        size = () if isinstance(frame, OccupancyGrid) else self._settings.output_size
+        rows, columns = size[::-1] or pixels.counts.shape[1:]
+        return (columns, rows) if self._settings.transpose else (rows, columns)
 
     def output_scaling(self, frame: Raster) -> tuple[list[float], list[float]]:
         """Return the scales and offsets that take each output's counts to its values."""

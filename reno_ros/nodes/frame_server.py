@@ -101,21 +101,22 @@ class FrameServer:
         if not self._node.is_active:
             return
         (model, codec), topics = self._served, self._topics
-        messages, shape = [topic.message for topic in topics.fields], (0, 0)
+        messages = [topic.message for topic in topics.fields]
+        shape: tuple[int, ...] = (0, 0)
         filled, error = 0, math.nan
         try:
             parts = [codec.pixels(messages[0])]
-            shape = parts[0].counts.shape[1:]
+            shape = codec.output_shape(messages[0], parts[0])
             inputs, filled = codec.inputs(messages, [*parts, *map(codec.pixels, messages[1:])])
             topics.require_fresh(self._settings.max_age)
-            answers = model.evaluate(inputs[None], self._parameters())
-            fields, why = codec.turned(answers.fields[0]), answers.refusals.get(0)
+            answers = model.evaluate(inputs[None], self._parameters(), resolution=shape)
+            fields, why = answers.fields[0], answers.refusals.get(0)
             error = float(answers.error[0])
         except RenoError as fault:
             why = Refusal(_STATUSES.get(type(fault), Status.BAD_REQUEST), str(fault))
             fields = np.full((len(self._outputs), *shape), np.nan, np.float32)
         if fields.size:
-            self._publish(fields, messages[0], codec)
+            self._publish(codec.turned(fields), messages[0], codec)
         self._account(codec, why, filled, error)
 
     def _parameters(self) -> list[float] | None:
@@ -137,6 +138,8 @@ class FrameServer:
         self._counts.update(
             frames=1, refused_frames=bool(why), skipped_frames=skipped, filled_pixels=filled
         )
+        if not (self._topics.leader.is_latched or self._statuses.get_subscription_count()):
+            return
         scales, offsets = codec.output_scaling(frame)
         status = FrameStatus(
             header=frame.header,

@@ -50,11 +50,11 @@ class Frame:
         held = Frame.of_grid([Axis(axis.periodic) for axis in self.axes], modes)
         return Frame(self.axes, tuple(map(min, self.modes, held.modes)))
 
-    def on(self, grid: Sequence[int]) -> GridTransform:
+    def on(self, grid: Sequence[int], dtype: type = float) -> GridTransform:
         """Return the frame's transforms on one grid."""
         if len(grid) != len(self.axes) or min(grid) < 1:
             raise RenoError(f"a frame of {len(self.axes)} axes cannot use the grid {tuple(grid)}")
-        return GridTransform(self.axes, self.modes, grid)
+        return GridTransform(self.axes, self.modes, grid, dtype)
 
     def analyse(self, samples: ArrayLike) -> Floats:
         """T*: map (..., *grid) samples to (..., *modes) coefficients."""

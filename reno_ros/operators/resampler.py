@@ -37,13 +37,17 @@ class Resampler:
         )
         self._own_source = (axes, source) == (geometry.axes, geometry.grid)
         self._own_target = (axes, target) == (geometry.axes, geometry.grid)
-        self._given, self._asked = self._input.on(source), self._output.on(target)
+        self._given = self._input.on(source)
+        # A camera's frame costs more to fill than the graph does to run, unless in float32.
+        self._dtype = np.float32 if len(target) > 1 else float
+        self._asked = self._output.on(target, self._dtype)
         self._own_input = geometry.input.on(geometry.grid)
-        self._own_output = geometry.output.on(geometry.grid)
+        self._own_output = geometry.output.on(geometry.grid, self._dtype)
         # Each mode's share in the loss: 1 where the asked grid cannot hold it.
         held = self._output.narrowed(Frame.of_grid(axes, target).modes).modes
         self._unheld = np.ones(geometry.output_modes)
         self._unheld[tuple(map(slice, held))] = 0
+        self._loses_modes = held != geometry.output_modes
         self._input_deviations = np.array([channel.deviation for channel in signature.inputs])
         self._deviations = np.array([channel.deviation for channel in signature.outputs])
 
@@ -53,12 +57,12 @@ class Resampler:
             return inputs, None
         # A sample that is not finite spoils only itself, and its statistics show it.
         with np.errstate(all="ignore"):
-            doubles, flat = inputs.astype(float), inputs.reshape(*inputs.shape[:2], -1)
+            doubles, grid = inputs.astype(float), self._input.dimensions
             coefficients = self._given.analyse(doubles)
             energies = self._given.energy_outside(doubles, coefficients)
             losses = np.sqrt(np.abs(energies)) / self._input_deviations
             own = self._own_input.synthesise(coefficients).astype(np.float32)
-        return own, np.concatenate([flat.min(axis=2), flat.max(axis=2), losses], axis=1)
+        return own, np.concatenate([inputs.min(axis=grid), inputs.max(axis=grid), losses], axis=1)
 
     def from_own_grid(self, answers: Singles) -> tuple[Singles, Floats]:
         """Sample the graph's answers. Also return the RMS of each that the grid cannot hold.
@@ -67,9 +71,15 @@ class Resampler:
         """
         if self._own_target:
             return answers, np.zeros(len(answers))
-        coefficients = self._own_output.analyse(answers.astype(float))
-        lost = np.square(coefficients).reshape(*answers.shape[:2], -1) @ self._unheld.ravel()
-        fields = self._asked.synthesise(coefficients).astype(np.float32, order="C")
+        # An offset would leak its rounding into every mode.
+        corners = answers[(..., *[slice(1)] * len(self.source))]
+        coefficients = self._own_output.analyse(np.subtract(answers, corners, dtype=self._dtype))
+        lost = np.zeros(answers.shape[:2])
+        if self._loses_modes:
+            squares = np.square(coefficients, dtype=float)
+            lost = squares.reshape(*answers.shape[:2], -1) @ self._unheld.ravel()
+        fields = np.ascontiguousarray(self._asked.synthesise(coefficients), np.float32)
+        fields += corners
         return fields, (np.sqrt(lost) / self._deviations).max(axis=1)
 
     def to_own_grid_adjoint(self, gradient: Singles) -> NDArray[Any]:

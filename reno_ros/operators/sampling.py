@@ -12,13 +12,15 @@ Step = Callable[[Floats], Floats]
 
 
 class GridTransform:
-    """Maps float64 arrays between (..., *grid) samples and (..., *modes) coefficients."""
+    """Maps arrays of one `dtype` between (..., *grid) samples and (..., *modes) coefficients."""
 
-    def __init__(self, axes: Sequence[Axis], modes: Sequence[int], grid: Sequence[int]) -> None:
-        self._weights = [axis.weights(n) for axis, n in zip(axes, grid, strict=True)][::-1]
-        self._ones = [np.ones(count) for count in reversed(modes)]
-        self._analysis = _plan(axes, grid, modes, Axis.analyse, analysis_matrix)
-        self._synthesis = _plan(axes, modes, grid, Axis.synthesise, synthesis_matrix)
+    def __init__(
+        self, axes: Sequence[Axis], modes: Sequence[int], grid: Sequence[int], dtype: type = float
+    ) -> None:
+        self._weights = [a.weights(n).astype(dtype) for a, n in zip(axes, grid, strict=True)][::-1]
+        self._ones = [np.ones(count, dtype) for count in reversed(modes)]
+        self._analysis = _plan(axes, grid, modes, Axis.analyse, analysis_matrix, dtype)
+        self._synthesis = _plan(axes, modes, grid, Axis.synthesise, synthesis_matrix, dtype)
 
     def analyse(self, values: Floats) -> Floats:
         """T*: map samples to coefficients."""
@@ -59,6 +61,7 @@ def _plan(
     new: Sequence[int],
     transform: Callable[[Axis, Floats, int], Floats],
     dense: Callable[[Axis, int, int], Floats],
+    dtype: type,
 ) -> list[Step]:
     def step(index: int) -> Step:
         axis, dimension = axes[index], index - len(axes)
@@ -66,7 +69,7 @@ def _plan(
             return partial(
                 along, dimension=dimension, apply=lambda v: transform(axis, v, new[index])
             )
-        matrix = dense(axis, old[index], new[index])
+        matrix: Floats = dense(axis, old[index], new[index]).astype(dtype, copy=False)
         return matrix.__rmatmul__ if dimension == -1 else matrix.T.copy().__matmul__
 
     # Shrinking first keeps every intermediate no larger than the input or the result.

@@ -109,7 +109,7 @@ def test_a_latched_map_gives_a_map_by_an_imported_network(graph, reno, tmp_path,
 def test_two_cameras_and_a_parameter_make_one_frame_and_the_newest_is_answered(graph, tmp_path):
     path = write_plate(tmp_path / "plate.onnx")
     topics = {"input_topics": ["rise", "heating"], "parameter_topics": ["gain/linear/x"]}
-    node = graph.start("surrogate", models=[path], max_age=2.0, **topics)
+    node = graph.start("surrogate", models=[path], max_age=2.0, output_size=[7, 9], **topics)
     graph.diagnostics("/surrogate", "nothing publishes rise")
     served, gain = Served(graph, Image, "/surrogate", "rise"), Twist()
     rises, heatings = (graph.publisher(Image, f"/{name}") for name in topics["input_topics"])
@@ -121,7 +121,7 @@ def test_two_cameras_and_a_parameter_make_one_frame_and_the_newest_is_answered(g
         return (gains, gain), *((to, image(spot, "32FC1", n)) for to, spot in cameras)
 
     def assert_answers(n, output, status):
-        expected = Surrogate.load(path).evaluate(spots[None, n : n + 2, 0], 1.5)
+        expected = Surrogate.load(path).evaluate(spots[None, n : n + 2, 0], 1.5, resolution=(9, 7))
         np.testing.assert_allclose(values(output), expected.fields[0, 0], atol=1e-6)
         assert status.error == pytest.approx(expected.error[0])
 
