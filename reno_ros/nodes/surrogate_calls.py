@@ -62,13 +62,15 @@ class Call:
         return job, lambda count: self._pack(job.result, job.result.states, count)
 
     def gradients(self, call: Any, response: Any) -> tuple[Job[Any], Pack]:
-        weights = self._companion(call.cotangent)
+        weights, on_error = self._companion(call.cotangent), call.error_cotangent or 0.0
         job: Job[Any]
         if call.steps:
             weights = _by_step(weights, call.steps, "the cotangent")
-            job = self._model.start_rollout_vjp(self._inputs, weights, **self._run(call))
+            job = self._model.start_rollout_vjp(self._inputs, weights, on_error, **self._run(call))
         else:
-            job = self._model.start_vjp(self._inputs, weights, self._parameters, **self._options)
+            job = self._model.start_vjp(
+                self._inputs, weights, on_error, self._parameters, **self._options
+            )
 
         def pack(count: int) -> None:
             found: Any = job.result

@@ -27,9 +27,16 @@ from reno_ros.operators.answers import (
     RolloutGradients,
     expired,
 )
+from reno_ros.operators.certificate import OperatorCertificate
 from reno_ros.operators.fields import Singles, as_singles, per_axis
 from reno_ros.operators.points import checked_points
-from reno_ros.operators.sequences import RunInputs, parameter_rows, run_inputs, steps_of
+from reno_ros.operators.sequences import (
+    RunInputs,
+    error_cotangents,
+    parameter_rows,
+    run_inputs,
+    steps_of,
+)
 from reno_ros.operators.signature import Signature
 from reno_ros.operators.surrogate import (
     MAX_BATCH_VALUES,
@@ -82,6 +89,11 @@ class SurrogateClient:
     def signature(self) -> Signature:
         """The model's geometry and channels, as the node last described them."""
         return self._described(DEFAULT_TIMEOUT)[1]
+
+    @property
+    def certificate(self) -> OperatorCertificate:
+        """The model's certificate, as the node last described it."""
+        return OperatorCertificate(**json.loads(self._described(DEFAULT_TIMEOUT)[0].certificate))
 
     @property
     def has_gradients(self) -> bool:
@@ -139,12 +151,16 @@ class SurrogateClient:
         parameters: ArrayLike | None = None,
         *,
         centring: Centring = None,
+        error_cotangent: ArrayLike = 0.0,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> Gradients:
         """Return the gradients of Σ cotangent · answers, with a status for each sample."""
         fields, scalars = self._batch(inputs, parameters, timeout)
         call = self._call("gradients", fields, scalars, centring)
         call.cotangent = field_message(cotangent)
+        call.error_cotangent.frombytes(
+            error_cotangents(error_cotangent, fields.shape[:1]).tobytes()
+        )
         response, refusals = self._answered("gradients", call, timeout)
         by_input = unpacked(response.answer.output.data, fields.shape)
         error = unpacked(response.answer.error, fields.shape[:1]).astype(float)
@@ -178,6 +194,7 @@ class SurrogateClient:
         *,
         controls: ArrayLike | None = None,
         centring: Centring = None,
+        error_cotangent: ArrayLike = 0.0,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> RolloutGradients:
         """Return the gradients of Σ cotangent · states, with a status for each sample."""
@@ -186,6 +203,8 @@ class SurrogateClient:
         run = run_inputs(signature, initial, steps, controls, parameters, MAX_BATCH_VALUES)
         call = self._run_call("gradients", run, centring)
         call.cotangent = _by_row(weights)
+        on_error = error_cotangents(error_cotangent, run.controls.shape[:2])
+        call.error_cotangent.frombytes(on_error.tobytes())
         response, refusals = self._answered("gradients", call, timeout)
         parts = response.answer.output.data, response.controls.data, response.parameters
         found = (unpacked(part, given.shape) for part, given in zip(parts, run, strict=True))

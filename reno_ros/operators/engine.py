@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
@@ -20,6 +20,7 @@ from reno_ros.operators.range_check import RangeCheck, RangeLimits
 from reno_ros.operators.resampler import Resampler
 from reno_ros.operators.runner import Runner
 from reno_ros.operators.sample_statistics import with_statistics
+from reno_ros.operators.sequences import error_cotangents
 
 # Values that one part of a batch makes inside the graph. About 4 ms of work, which is how long
 # another request may wait. Half as many would be 5% slower.
@@ -69,10 +70,20 @@ class Engine:
         return Answers(fields, refusals, input_loss, np.zeros(len(own)), error)
 
     def backward(
-        self, own: Singles, scalars: Singles, cotangent: NDArray[Any]
+        self, own: Singles, scalars: Singles, cotangent: NDArray[Any], on_error: Singles
     ) -> tuple[Singles, Singles]:
-        """Return the gradients of Σ cotangent · answers, by the inputs and by the parameters."""
-        return self._backward(self._runner.feed(own, scalars), cotangent)
+        """Return the gradients of Σ cotangent · answers + Σ on_error · error estimates."""
+        feed = self._runner.feed(own, scalars)
+        if on_error.any():
+            return self._backward_of_error(feed, cotangent, on_error)
+        return self._backward(feed, cotangent)
+
+    def error_weights(self, given: ArrayLike, shape: tuple[int, ...]) -> Singles:
+        """Return a checked cotangent of error estimates of this shape."""
+        weights = error_cotangents(given, shape)
+        if weights.any() and not self._file.certificate.error_limit:
+            raise RenoError("error_cotangent needs a model that estimates its error")
+        return weights
 
     def require_gradients(self) -> None:
         """Raise if `backward` cannot work."""
@@ -82,3 +93,7 @@ class Engine:
     @cached_property
     def _backward(self) -> Backward:
         return Backward(self._file.graph)
+
+    @cached_property
+    def _backward_of_error(self) -> Backward:
+        return Backward(self._file.graph, of_error=True)

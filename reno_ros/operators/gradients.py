@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 from reno_ros.errors import RenoError
 from reno_ros.operators.fields import Singles
 from reno_ros.operators.graph import (
+    ERROR,
     INPUT,
     OUTPUT,
     PARAMETERS,
@@ -19,24 +20,29 @@ from reno_ros.operators.graph import (
     tensor_shapes,
 )
 
-_COTANGENT = "cotangent"
+_COTANGENT = "cotangent/"
 _TINY = 1e-30
 
 
 class Backward:
-    """Runs a graph forwards and then backwards, in one onnxruntime call."""
+    """Runs a graph forwards and then backwards, in one onnxruntime call.
 
-    def __init__(self, model: onnx.ModelProto) -> None:
-        self._session = open_session(_Writer(ending_at(model)).backward_model())
+    With `of_error`, the error estimate has a cotangent too.
+    """
+
+    def __init__(self, model: onnx.ModelProto, of_error: bool = False) -> None:
+        self._ends = [OUTPUT, ERROR] if of_error else [OUTPUT]
+        writer = _Writer(model if of_error else ending_at(model))
+        self._session = open_session(writer.backward_model(self._ends))
 
     def __call__(
-        self, feed: dict[str, Singles], cotangent: NDArray[Any]
+        self, feed: dict[str, Singles], *cotangents: NDArray[Any]
     ) -> tuple[Singles, Singles]:
         """Return the gradients of the input and of the parameters."""
-        found = self._session.run(None, feed | {_COTANGENT: np.asarray(cotangent, np.float32)})
-        return found[0], found[1] if PARAMETERS in feed else np.empty(
-            (len(cotangent), 0), np.float32
-        )
+        given = zip(self._ends, cotangents, strict=True)
+        seeds = {_COTANGENT + end: np.asarray(each, np.float32) for end, each in given}
+        by_input, *others = self._session.run(None, feed | seeds)
+        return by_input, others[0] if others else np.empty((len(by_input), 0), np.float32)
 
 
 class _Writer:
@@ -48,8 +54,8 @@ class _Writer:
         self._extension = Extension(model)
         self._add = self._extension.add
 
-    def backward_model(self) -> onnx.ModelProto:
-        gradients = {OUTPUT: _COTANGENT}
+    def backward_model(self, ends: list[str]) -> onnx.ModelProto:
+        gradients = {end: _COTANGENT + end for end in ends}
         for node in reversed(self._graph.node):
             if node.output[0] not in gradients:
                 continue
@@ -62,7 +68,7 @@ class _Writer:
             name: self._shapes[name][1:] for name in (INPUT, PARAMETERS) if name in self._shapes
         }
         results = {self._add("Identity", gradients[name]): shape for name, shape in given.items()}
-        inputs = given | {_COTANGENT: self._shapes[OUTPUT][1:]}
+        inputs = given | {_COTANGENT + end: self._shapes[end][1:] for end in ends}
         return self._extension.model(inputs, results)
 
     def _pull_back(self, node: onnx.NodeProto, position: int, gradient: str) -> str:
@@ -108,6 +114,12 @@ class _Writer:
         match node.op_type:
             case "Sigmoid":
                 return add("Mul", result, add("Sub", 1.0, result))
+            case "Exp":
+                return result
+            case "Log":
+                return add("Div", 1.0, operand)
+            case "Clip":
+                return add("Where", add("Equal", operand, result), 1.0, 0.0)
             case "Softplus":
                 return add("Sigmoid", operand)
             case "Tanh":

@@ -1,5 +1,6 @@
 """A request's parameters and controls, checked and spread over its samples and steps."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +73,14 @@ def steps_of(cotangent: Singles, signature: Signature) -> int:
     if cotangent.ndim != 3 + len(signature.geometry.axes):
         raise RenoError(f"the cotangent must be shaped as the states, not {cotangent.shape}")
     return int(cotangent.shape[1])
+
+
+def error_cotangents(given: ArrayLike, shape: tuple[int, ...]) -> Singles:
+    """Return a weight for each error estimate, from that many or from one for all."""
+    weights = as_singles(given, "error_cotangent")
+    if weights.size not in (1, math.prod(shape)) or not np.isfinite(weights).all():
+        raise RenoError(f"error_cotangent must be finite, and one number or {shape}")
+    return np.resize(weights, shape)
 
 
 def parameter_rows(parameters: ArrayLike | None, count: int, signature: Signature) -> Singles:

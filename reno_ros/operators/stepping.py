@@ -59,7 +59,12 @@ class Stepper:
         return RolloutGradients(first, controls, scalars, {}, self.rollout.error)
 
     def backward(
-        self, rows: slice, cotangent: Singles, found: RolloutGradients, rolls: bool
+        self,
+        rows: slice,
+        cotangent: Singles,
+        on_error: Singles,
+        found: RolloutGradients,
+        rolls: bool,
     ) -> Iterator[None]:
         """Pull the cotangent back. With `rolls`, these rows are first stepped forwards."""
         if rolls:
@@ -72,7 +77,10 @@ class Stepper:
             with np.errstate(invalid="ignore", over="ignore"):  # A refused sample spoils itself.
                 by_answer = resampler.from_own_grid_adjoint(weights[:, step]) + onward
                 by_own, found.parameters[rows, step] = self._engine.backward(
-                    self._kept[rows, step], self.run.parameters[rows, step], by_answer
+                    self._kept[rows, step],
+                    self.run.parameters[rows, step],
+                    by_answer,
+                    on_error[rows, step],
                 )
                 by_given, onward = resampler.to_own_grid_adjoint(by_own), by_own[:, :size]
                 found.controls[rows, step] = by_given[:, size:]

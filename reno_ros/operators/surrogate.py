@@ -141,13 +141,17 @@ class Surrogate:
         parameters: ArrayLike | None = None,
         *,
         centring: Centring = None,
+        error_cotangent: ArrayLike = 0.0,
         timeout: float = math.inf,
     ) -> Gradients:
         """Return the gradients of Σ cotangent · answers, with a status for each sample.
 
         The cotangent's grid is the answers'. It may be NaN for a sample that is refused.
+        `error_cotangent` adds each error estimate, with this weight, to the sum.
         """
-        return self.start_vjp(inputs, cotangent, parameters, centring=centring).finish(timeout)
+        return self.start_vjp(
+            inputs, cotangent, error_cotangent, parameters, centring=centring
+        ).finish(timeout)
 
     def rollout_vjp(
         self,
@@ -157,11 +161,14 @@ class Surrogate:
         *,
         controls: ArrayLike | None = None,
         centring: Centring = None,
+        error_cotangent: ArrayLike = 0.0,
         timeout: float = math.inf,
     ) -> RolloutGradients:
         """Return the gradients of Σ cotangent · states. The cotangent is shaped as the rollout."""
         given = {"controls": controls, "centring": centring}
-        return self.start_rollout_vjp(initial, cotangent, parameters, **given).finish(timeout)
+        return self.start_rollout_vjp(
+            initial, cotangent, error_cotangent, parameters, **given
+        ).finish(timeout)
 
     def linearise(
         self,
@@ -176,9 +183,11 @@ class Surrogate:
         """Return a rollout, and a function that gives its `rollout_vjp` for any cotangent."""
         stepper = self._stepper(initial, steps, parameters, True, controls, None, centring)
 
-        def pull_back(cotangent: ArrayLike, *, timeout: float = math.inf) -> RolloutGradients:
+        def pull_back(
+            cotangent: ArrayLike, *, error_cotangent: ArrayLike = 0.0, timeout: float = math.inf
+        ) -> RolloutGradients:
             weights = as_singles(cotangent, "cotangent")
-            return self._way_back(stepper, weights, rolls=False).finish(timeout)
+            return self._way_back(stepper, weights, error_cotangent, rolls=False).finish(timeout)
 
         return self._way_forward(stepper).finish(timeout), pull_back
 
@@ -219,7 +228,12 @@ class Surrogate:
         return self._way_forward(self._stepper(initial, steps, parameters, False, **options))
 
     def start_vjp(
-        self, inputs: ArrayLike, cotangent: ArrayLike, parameters: ArrayLike | None, **options: Any
+        self,
+        inputs: ArrayLike,
+        cotangent: ArrayLike,
+        error_cotangent: ArrayLike,
+        parameters: ArrayLike | None,
+        **options: Any,
     ) -> Job[Gradients]:
         engine, weights = self._engine, as_singles(cotangent, "cotangent")
         engine.require_gradients()
@@ -227,6 +241,7 @@ class Surrogate:
         if weights.shape != (len(fields), *resampler.answer_shape):
             raise RenoError(f"the cotangent must be shaped as the answers, not {weights.shape}")
         by_input, by_parameter = (np.empty(each.shape, np.float32) for each in (fields, scalars))
+        on_error = engine.error_weights(error_cotangent, (len(fields),))
         found = Gradients.of(by_input, by_parameter, {}, np.full(len(fields), np.nan))
 
         def work(rows: slice) -> None:
@@ -234,7 +249,9 @@ class Surrogate:
             answers = engine.run(own, scalars[rows], statistics)
             with np.errstate(invalid="ignore", over="ignore"):  # A refused sample spoils itself.
                 by_answer = resampler.from_own_grid_adjoint(weights[rows])
-                by_own, by_parameter[rows] = engine.backward(own, scalars[rows], by_answer)
+                by_own, by_parameter[rows] = engine.backward(
+                    own, scalars[rows], by_answer, on_error[rows]
+                )
                 by_input[rows] = resampler.to_own_grid_adjoint(by_own)
             found.error[rows] = answers.error
             found.refuse(rows, weights[rows], answers.refusals_from(rows.start))
@@ -242,12 +259,17 @@ class Surrogate:
         return Job(work, found, found.arrays, engine.part(resampler), self._workers)
 
     def start_rollout_vjp(
-        self, initial: ArrayLike, cotangent: ArrayLike, parameters: ArrayLike | None, **options: Any
+        self,
+        initial: ArrayLike,
+        cotangent: ArrayLike,
+        error_cotangent: ArrayLike,
+        parameters: ArrayLike | None,
+        **options: Any,
     ) -> Job[RolloutGradients]:
         weights = as_singles(cotangent, "cotangent")
         steps, grid = steps_of(weights, self.signature), weights.shape[3:]
         stepper = self._stepper(initial, steps, parameters, True, resolution=grid, **options)
-        return self._way_back(stepper, weights, rolls=True)
+        return self._way_back(stepper, weights, error_cotangent, rolls=True)
 
     def _answer(self, fields: Singles, scalars: Singles, resampler: Resampler) -> Answers:
         own, statistics = resampler.to_own_grid(fields)
@@ -291,11 +313,16 @@ class Surrogate:
         rollout, part = stepper.rollout, stepper.part
         return Job(stepper.forward, rollout, [rollout.states, rollout.error], part, self._workers)
 
-    def _way_back(self, stepper: Stepper, weights: Singles, rolls: bool) -> Job[RolloutGradients]:
+    def _way_back(
+        self, stepper: Stepper, weights: Singles, error_cotangent: ArrayLike, rolls: bool
+    ) -> Job[RolloutGradients]:
         if weights.shape != stepper.rollout.shape:
             raise RenoError(f"the cotangent must be shaped as the states, not {weights.shape}")
         found = stepper.gradients()
-        work = partial(stepper.backward, cotangent=weights, found=found, rolls=rolls)
+        on_error = self._engine.error_weights(error_cotangent, weights.shape[:2])
+        work = partial(
+            stepper.backward, cotangent=weights, on_error=on_error, found=found, rolls=rolls
+        )
         return Job(work, found, found.arrays, stepper.part, self._workers)
 
     def _checked(

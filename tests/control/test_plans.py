@@ -84,9 +84,12 @@ def test_a_targets_gradient_matches_differences(seed, every_step):
 @pytest.mark.parametrize("max_error", [0, 0.2])
 def test_a_plan_stays_where_the_model_is_sure(plate, max_error):
     box = [0.4, 0.4, 0], [0.6, 0.6, 4]
-    plan = planner(plate, Target(9.0), box, steps=2, max_error=max_error).plan(COLD)
+    bold, careful = (
+        planner(plate, Target(9.0), box, steps=2, max_error=max_error, caution=caution).plan(COLD)
+        for caution in (0, 3)
+    )
     limit = max_error or MOST_HEATING
-    assert 0.8 * limit < plan.error <= limit
+    assert 0.8 * limit < bold.error <= limit and bold.cost < careful.cost
     with pytest.raises(RenoError, match=r"no plan.*estimated error"):
         planner(plate, Target(9.0), ([0.4, 0.4, 3.5], box[1]), steps=2).plan(COLD)
 

@@ -15,6 +15,7 @@ from reno_ros.operators.frames import Frame
 from reno_ros.operators.model_file import model_path
 from reno_ros.operators.scoring import relative_errors
 from reno_ros.physics import burgers
+from reno_ros.physics.pad.shapes import sphere
 
 
 @pytest.fixture(scope="module")
@@ -161,3 +162,12 @@ def test_reno_infer_writes_answers_and_fails_on_a_refusal(reno, surrogate, tmp_p
     np.save(given, np.array([{}]), allow_pickle=True)
     assert "not a whole .npy file" in reno("infer", "burgers", given, "--out", out).err
     assert "also an input" in reno("infer", "burgers", given, "--out", given).err
+
+
+def test_the_gradient_of_the_estimate_matches_differences():
+    pad, press = Surrogate.load("pad"), sphere(2, 0.2)[None, None]
+    direction = 1e-3 * sphere(3, 0.5, (0.5, 0.2))
+    found = pad.vjp(press, np.zeros((1, 4, 64, 64)), error_cotangent=1.0)
+    lower, higher = pad.evaluate(np.concatenate([press - direction, press + direction])).error
+    assert higher != lower
+    assert (found.inputs * direction).sum() == pytest.approx((higher - lower) / 2, rel=0.05)

@@ -106,6 +106,16 @@ def test_gradients_match_differences(model, stride):
     np.testing.assert_allclose(pull_back(weights).controls, found.controls, atol=1e-5)
 
 
+def test_the_estimate_has_gradients_too(model):
+    """This model's estimate is the heating's RMS."""
+    weights = RANDOM.normal(size=(3, 4))
+    found = model.rollout_vjp(STATES, 0 * CONTROLS, 1.0, controls=CONTROLS, error_cotangent=weights)
+    expected = CONTROLS * (weights / found.error / np.prod(GRID))[..., None, None, None]
+    np.testing.assert_allclose(found.controls, expected, atol=1e-6)
+    one = model.vjp(INPUTS, 0 * STATES, 1.0, error_cotangent=weights[:, 0])
+    np.testing.assert_allclose(one.inputs[:, 1], expected[:, 0, 0], atol=1e-6)
+
+
 def test_gradients_are_refused_sample_by_sample(model):
     one = model.vjp(spoiled(INPUTS), STATES, 1.0)
     many = model.rollout_vjp(STATES, STATES[:, None], 1.0, controls=spoiled(CONTROLS[:, :1]))

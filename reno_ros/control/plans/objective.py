@@ -11,11 +11,15 @@ from reno_ros.arrays import Floats
 from reno_ros.control.plans.variables import Drive, Variables
 from reno_ros.errors import RenoError
 from reno_ros.operators.answers import Status
+from reno_ros.operators.certificate import OperatorCertificate
 from reno_ros.operators.fields import Singles
 from reno_ros.operators.signature import Signature
 
 # Steps of the model in one call. The deadline is looked at between calls.
 BATCH_STEPS = 32
+# An error estimate is paid for beyond this share of its limit. A descent then bends away from the
+# limit, where it would otherwise stop dead.
+FREE_DOUBT = 0.4
 
 # Maps each candidate's states and variables to its cost. It may also have `gradient`.
 Cost = Callable[[Singles, Floats], Any]
@@ -27,9 +31,13 @@ class Model(Protocol):
     @property
     def signature(self) -> Signature: ...
     @property
+    def certificate(self) -> OperatorCertificate: ...
+    @property
     def has_gradients(self) -> bool: ...
     def evaluate(self, inputs: Any, parameters: Any = None, *, timeout: float = ...) -> Any: ...
-    def vjp(self, inputs: Any, cotangent: Any, parameters: Any, *, timeout: float) -> Any: ...
+    def vjp(
+        self, inputs: Any, cotangent: Any, parameters: Any, *, error_cotangent: Any, timeout: float
+    ) -> Any: ...
     def rollout(
         self, initial: Any, steps: int, parameters: Any, *, controls: Any, timeout: float
     ) -> Any: ...
@@ -49,6 +57,7 @@ class Trial(NamedTuple):
     cost: float
     states: Singles
     error: float
+    doubt: float
 
 
 class Objective:
@@ -66,10 +75,17 @@ class Objective:
     ) -> None:
         self._model, self._cost, self._variables, self._steps = model, cost, variables, steps
         self._state, self._max_error, self._deadline = state, max_error, deadline
+        limits = filter(None, [max_error, model.certificate.error_limit])
+        self._error_limit, self._doubt_price = min(limits, default=np.inf), 0.0
         self._seconds: dict[str, float] = {}
         self.best: Trial | None = None
         self.obstacles: Counter[str] = Counter()
         self.evaluations, self.dearest = 0, -np.inf
+
+    def pay_for_doubt(self, caution: float) -> None:
+        """From now on, a step at the estimate's limit adds this share of the costs' spread."""
+        if self.best:
+            self._doubt_price = caution * (self.dearest - self.best.cost)
 
     def costs(self, points: Floats) -> Floats:
         """Return each point's cost, which is infinite where it is refused."""
@@ -91,7 +107,7 @@ class Objective:
                 gradient[step] = (self.costs(nudged) - cost) / row
         return cost, np.where(np.isfinite(gradient), gradient, 0)
 
-    def linearised(self, point: Floats) -> tuple[Drive, Any, Callable[[Singles], Drive]]:
+    def linearised(self, point: Floats) -> tuple[Drive, Any, Callable[..., Drive]]:
         """Return a point's drive, its answers, and the map from their cotangent to the drive's."""
         drive = self._variables.drive(point[None])
         given, scalars = self._given(drive), drive.parameters
@@ -102,12 +118,14 @@ class Objective:
         else:
             answers = self._answers(drive)
 
-        def by_drive(cotangent: Singles) -> Drive:
+        def by_drive(cotangent: Singles, on_error: Any = 0.0) -> Drive:
             if self._steps:
-                found = pull_back(cotangent, timeout=self._left())
+                found = pull_back(cotangent, error_cotangent=on_error, timeout=self._left())
                 by_controls = found.controls
             else:
-                found = self._model.vjp(given, cotangent, _only(scalars), timeout=self._left())
+                found = self._model.vjp(
+                    given, cotangent, _only(scalars), error_cotangent=on_error, timeout=self._left()
+                )
                 by_controls = found.inputs[:, 0 if self._state is None else len(self._state) :]
             if Status.EXPIRED in found.status:
                 raise OutOfTime
@@ -138,7 +156,9 @@ class Objective:
             return cost, np.zeros(point.shape)
         states, values = self._states(answers), self._values(point[None])
         by_state, by_value = self._cost.gradient(states, values)  # type: ignore[attr-defined]
-        through = self._variables.pull_back(point, drive, by_drive(by_state))
+        rate = 2 * self._doubt_price / ((1 - FREE_DOUBT) * self._error_limit)
+        by_error = rate * self._excess(answers)
+        through = self._variables.pull_back(point, drive, by_drive(by_state, by_error))
         return cost, through + self._variables.span * np.reshape(by_value, point.shape)
 
     def _answers(self, drive: Drive) -> Any:
@@ -177,12 +197,20 @@ class Objective:
             self.obstacles["the cost is not finite"] += int(np.isinf(costs[rows]).sum())
         self.evaluations += len(points)
         self.dearest = costs.max(where=np.isfinite(costs), initial=self.dearest)
-        if costs[best := costs.argmin()] < (self.best.cost if self.best else np.inf):
-            found_states = states[best].copy()
-            self.best = Trial(points[best].copy(), costs[best], found_states, float(errors[best]))
+        doubts = np.square(np.fmin(self._excess(answers), 1)).sum(axis=1)
+        totals, known = costs + self._doubt_price * doubts, self.best
+        if totals.min() < (known.cost + self._doubt_price * known.doubt if known else np.inf):
+            best = totals.argmin()
+            point, found_states = points[best].copy(), states[best].copy()
+            self.best = Trial(point, costs[best], found_states, float(errors[best]), doubts[best])
         if Status.EXPIRED in answers.status:
             raise OutOfTime
-        return costs
+        return totals
+
+    def _excess(self, answers: Any) -> Floats:
+        """Return how far each (plans, steps) estimate is from free to refused."""
+        shares = answers.error.reshape(len(answers.error), -1) / self._error_limit
+        return np.fmax(shares - FREE_DOUBT, 0) / (1 - FREE_DOUBT)
 
     def _states(self, answers: Any) -> Singles:
         return answers.states if self._steps else answers.fields

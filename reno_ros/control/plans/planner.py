@@ -46,6 +46,9 @@ class PlanSettings(Settings):
     max_error: float = setting(
         0.0, "Also refuse answers whose error estimate is above this. 0 is no limit.", low=0
     )
+    caution: float = setting(
+        0.03, "A step at the estimate's limit costs this share of the samples' spread.", low=0
+    )
     seed: int = setting(0, "Fixes the samples.", low=0, high=2**32)
 
 
@@ -127,6 +130,7 @@ class Planner:
         for _ in range(RETRIES):
             if not len(starts):
                 starts = ranked(objective.costs, guesses[:0], candidates, 1, self._random)
+        objective.pay_for_doubt(settings.caution)
         can_sketch = isinstance(self.cost, Target) and Sketch.suits(self._variables)
         for start in starts[: settings.descents]:
             if can_sketch and self.model.has_gradients:
