@@ -72,7 +72,8 @@ class Resampler:
         if self._own_target:
             return answers, np.zeros(len(answers))
         # An offset would leak its rounding into every mode.
-        corners = answers[(..., *[slice(1)] * len(self.source))]
+        first: Any = (..., *[slice(1)] * len(self.source))
+        corners = answers[first]
         coefficients = self._own_output.analyse(np.subtract(answers, corners, dtype=self._dtype))
         lost = np.zeros(answers.shape[:2])
         if self._loses_modes:
