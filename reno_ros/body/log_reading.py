@@ -8,7 +8,7 @@ from reno_ros.body.description import RobotDescription
 from reno_ros.body.layout import BodyLayout, find_layout
 from reno_ros.body.settings import BodySettings
 from reno_ros.files import PathLike
-from reno_ros.logs.reading import Log, open_log, read_open_log
+from reno_ros.logs.reading import Log, open_log, read_logs
 from reno_ros.signals.channels import Patterns, select
 from reno_ros.signals.recording import Recording
 
@@ -24,15 +24,11 @@ def read_body_logs(
         state = state or [name for name in first.channels.state if name in names]
         input = input or [name for name in first.channels.input if name in names]
     else:
-        opened = open_log(first)
-        names = opened.filled_names()
+        names = open_log(first).filled_names()
     layout = find_layout(RobotDescription(urdf), names, settings.tips, settings.base, state, input)
-    channels, recordings = layout.channels, []
+    channels, chosen = layout.channels, list[Log]()
     for log in logs:
         if isinstance(log, Recording):
             select(channels.all, log.channels.all)
-            recordings.append(log.select(channels))
-        else:
-            own = opened if log is first else open_log(log)
-            recordings.append(read_open_log(own, log, channels.state, channels.input))
-    return layout, recordings
+        chosen.append(log.select(channels) if isinstance(log, Recording) else log)
+    return layout, read_logs(chosen, channels.state, channels.input)

@@ -7,11 +7,21 @@ from typing import TYPE_CHECKING
 
 from reno_ros.cli.loading import loading_identifier
 from reno_ros.cli.progress import stages
-from reno_ros.cli.verb import LABELS_HELP, Outcome, add_settings, read_settings
+from reno_ros.cli.verb import (
+    LABELS_HELP,
+    LOG_HELP,
+    Outcome,
+    add_log_options,
+    add_settings,
+    log_options,
+    read_settings,
+    time_report,
+)
 from reno_ros.files import refuse_overwrite
 from reno_ros.switched.settings import IdentifySettings
 
 if TYPE_CHECKING:
+    from reno_ros.logs.reading import Log
     from reno_ros.switched.body_fitting import BodyIdentification
     from reno_ros.switched.fitting import Progress
     from reno_ros.switched.offline import Identification
@@ -19,7 +29,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the verb's arguments."""
-    parser.add_argument("logs", metavar="LOG", nargs="+", help="CSV files or bags.")
+    parser.add_argument("logs", metavar="LOG", nargs="+", help=LOG_HELP)
     parser.add_argument(
         "--urdf",
         metavar="ROBOT.urdf",
@@ -35,11 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="MODEL.json", required=True, help="The model to write.")
     parser.add_argument("--report", metavar="FILE.html", help="Also write a report.")
     add_settings(parser, IdentifySettings)
+    add_log_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Identify, save and describe the model."""
-    from reno_ros.logs.reading import log_file
+    from reno_ros.logs.formats import log_file
 
     settings = read_settings(arguments, IdentifySettings)
     files = [log_file(log) for log in arguments.logs]
@@ -50,13 +61,14 @@ def run(arguments: argparse.Namespace) -> Outcome:
     with stages() as stage:
         stage("Reading")
         route = _with_urdf if arguments.urdf or not arguments.state else _from_stream
-        found = route(arguments, settings, stage)
-    model = found.model
+        logs, found = route(arguments, settings, stage)
+    model, (times, time_lines) = found.model, time_report(logs)
     data = {
         "model": arguments.out,
         "report": arguments.report,
         "state": model.state_names,
         "input": model.input_names,
+        "time": times,
         "dt": model.dt,
         "modes": len(model.distinct_modes),
         "contact_states": len(model.contact_states),
@@ -82,6 +94,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             "calibration": [change._asdict() for change in joint_changes(model.body)],
         }
     lines = [
+        *time_lines,
         model.summary(),
         *(f"Dropped {count} {cause}." for cause, count in found.dropped.items()),
         *(f"Note: {note}." for note in found.notes),
@@ -92,11 +105,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
 def _from_stream(
     arguments: argparse.Namespace, settings: IdentifySettings, stage: "Progress"
-) -> "Identification":
-    from reno_ros.logs.reading import read_logs
+) -> "tuple[list[Log], Identification]":
+    from reno_ros.logs.reading import open_runs, read_logs
 
     with loading_identifier():
-        recordings = read_logs(arguments.logs, arguments.state, arguments.input, arguments.labels)
+        logs = open_runs(arguments.logs, log_options(arguments), arguments.state, arguments.input)
+        recordings = read_logs(logs, arguments.state, arguments.input, arguments.labels)
     from reno_ros.switched.offline import run_identification
 
     found = run_identification(recordings, settings, stage)
@@ -106,23 +120,24 @@ def _from_stream(
 
         stage("Drawing the report")
         write_report(arguments.report, found)
-    return found
+    return logs, found
 
 
 def _with_urdf(
     arguments: argparse.Namespace, settings: IdentifySettings, stage: "Progress"
-) -> "BodyIdentification":
-    from reno_ros.logs.reading import urdf_for
+) -> "tuple[list[Log], BodyIdentification]":
+    from reno_ros.logs.reading import open_runs, urdf_for
 
-    urdf = urdf_for(arguments.logs[0], arguments.urdf)
+    logs = open_runs(arguments.logs, log_options(arguments), arguments.state, arguments.input)
+    urdf = urdf_for(logs[0], arguments.urdf)
     from reno_ros.switched.body_fitting import identify_body
 
     channels = arguments.state, arguments.input, arguments.labels
-    found = identify_body(arguments.logs, urdf, *channels, settings, stage)
+    found = identify_body(logs, urdf, *channels, settings, stage)
     found.model.save(arguments.out)
     if arguments.report:
         from reno_ros.reports.body import write_body_report
 
         stage("Drawing the report")
         write_body_report(arguments.report, found)
-    return found
+    return logs, found

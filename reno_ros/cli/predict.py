@@ -2,14 +2,21 @@
 
 import argparse
 
-from reno_ros.cli.verb import LABELS_HELP, Outcome
+from reno_ros.cli.verb import (
+    LABELS_HELP,
+    LOG_HELP,
+    Outcome,
+    add_log_options,
+    log_options,
+    time_report,
+)
 from reno_ros.files import refuse_overwrite
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the verb's arguments."""
     parser.add_argument("model", metavar="MODEL.json", help="A model from `reno identify`.")
-    parser.add_argument("log", metavar="LOG", help="A CSV file or a bag.")
+    parser.add_argument("logs", metavar="LOG", nargs="+", help=LOG_HELP)
     parser.add_argument("--out", metavar="OUT.csv", required=True, help="The table to write.")
     parser.add_argument(
         "--horizon",
@@ -21,21 +28,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--labels", metavar="CHANNEL", default="", help=f"Score the answers. {LABELS_HELP}"
     )
+    add_log_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     """Write each row's mode, contact state and predicted state."""
     import numpy as np
 
-    from reno_ros.logs.reading import log_file
+    from reno_ros.logs.formats import log_file
+    from reno_ros.logs.reading import OpenLog
     from reno_ros.logs.writing import write_table
     from reno_ros.switched.model.prediction import recording_for
     from reno_ros.switched.model.switched_model import SwitchedModel
     from reno_ros.switched.scoring import mean_recall, renamed, timing_faults
 
-    refuse_overwrite(arguments.out, arguments.model, log_file(arguments.log))
+    refuse_overwrite(arguments.out, arguments.model, *map(log_file, arguments.logs))
     model = SwitchedModel.load(arguments.model)
-    recording = recording_for(model, arguments.log, arguments.labels)
+    log = OpenLog(arguments.logs, log_options(arguments))
+    recording = recording_for(model, log, arguments.labels)
     found = model.predict(recording, arguments.horizon)
     columns: list[tuple[str, np.ndarray]] = [
         ("time", found.times),
@@ -64,7 +74,9 @@ def run(arguments: argparse.Namespace) -> Outcome:
     write_table(arguments.out, columns)
     rows, valid = len(found.times), int(found.valid.sum())
     counts = {contact: int((found.contacts == contact).sum()) for contact in model.contact_states}
-    lines = [
+    times, lines = time_report([log])
+    lines += [
+        *(f"Note: {note}." for note in recording.notes),
         f"{valid} of {rows} rows have a valid answer.",
         *(
             f"Contact state {model.contact_label(c)}: {n} rows"
@@ -73,6 +85,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         ),
     ]
     data = {"out": arguments.out, "rows": rows, "valid": valid, "rows_by_contact": counts}
+    data |= {"time": times, "notes": recording.notes}
     if recording.labels is not None:
         # Taught states have the labels' own numbers. Any others are matched to them.
         contacts = (

@@ -1,1 +1,1 @@
-"""Readers of CSV files and bags."""
+"""Readers of tables and bags."""

@@ -18,30 +18,6 @@ def looks_like_echo(row: Row) -> bool:
     return len(row) > 3 and row[0].isdigit() and row[1].isdigit()
 
 
-def joint_columns(header: Row, rows: Sequence[Row]) -> dict[str, tuple[str, list[tuple[int, int]]]]:
-    """Map a joint's channel to its name, and to each (name column, value column) that may hold it.
-
-    The order of the joints may change from row to row.
-    """
-    index = {name.casefold(): column for column, name in enumerate(header)}
-    slots = {
-        found[1]: column
-        for name, column in index.items()
-        if (found := re.fullmatch(r"field\.name(\d+)", name))
-    }
-    joints = sorted({row[column] for row in rows for column in slots.values()} - {""})
-    channels = {}
-    for field in _JOINT_FIELDS:
-        places = [
-            (at, index[key])
-            for slot, at in slots.items()
-            if (key := f"field.{field}{slot}") in index
-        ]
-        for joint in joints if places else ():
-            channels[f"{_TOPICS['JointState']}/{joint}/{field}"] = joint, places
-    return channels
-
-
 def echo_header(rows: Sequence[Row], message_type: str) -> list[str]:
     """Return the header that `ros2 topic echo --csv` leaves out, for a stamped message type."""
     from rosbags.typesys import Stores, get_typestore

@@ -1,95 +1,239 @@
-"""Opens a log of either kind."""
+"""Opens logs of every kind, and reads the chosen channels."""
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Protocol
+from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 
 from reno_ros.arrays import Ints
-from reno_ros.errors import RenoError
+from reno_ros.errors import RenoError, unknown_name
 from reno_ros.files import PathLike
-from reno_ros.signals.channels import Patterns
+from reno_ros.logs.formats import log_file, open_source
+from reno_ros.logs.options import LogOptions
+from reno_ros.logs.source import EmptyChannelsError, LogSource, MoreChannelsError, Survey
+from reno_ros.signals.alignment import SAME_CLOCK
+from reno_ros.signals.channels import ChannelNames, Channels, Patterns, split_patterns
 from reno_ros.signals.labels import LabelRule, held_labels
-from reno_ros.signals.recording import Recording
-
-_BAG_SUFFIXES = (".bag", ".db3", ".mcap")
+from reno_ros.signals.recording import Recording, TimeBase
+from reno_ros.signals.renaming import Renaming
 
 Log = Recording | PathLike
 
+# Logs of one model have rates within this factor of each other.
+_SAME_RATE = 3.5
 
-class LogFile(Protocol):
-    """A CSV file or a bag."""
+
+class OpenLog(os.PathLike[str]):
+    """One run, in one file or several, with the options to read it by. It serves as its path.
+
+    After a read, `time_base` says where its time came from, and `notes` what was assumed.
+    """
+
+    def __init__(self, paths: Sequence[PathLike], options: LogOptions) -> None:
+        self.paths, self.options = paths, options
+        self._source: LogSource = open_source(paths, options)
+        self._own: dict[str, str] = {}
+        self.time_base: TimeBase | None = None
+        self.notes: tuple[str, ...] = ()
+
+    def __fspath__(self) -> str:
+        return os.fspath(log_file(self.paths[0]))
+
+    def __str__(self) -> str:
+        return " + ".join(map(os.fspath, self.paths))
 
     def channel_names(self) -> list[str]:
         """List the numeric channels."""
+        return list(self.survey().channels)
+
+    def survey(self) -> Survey:
+        """Describe each numeric channel."""
+        found, renamed = self._source.survey(), self._renaming()
+        return found._replace(channels={renamed(n): each for n, each in found.channels.items()})
 
     def filled_names(self) -> list[str]:
         """List the channels that have a finite value near the start."""
+        names = self._source.filled_names()
+        return list(map(self._renaming(), names))
 
     def robot_description(self) -> str:
         """Return the URDF that was recorded, or nothing."""
+        return self._source.robot_description()
 
-    def read(self, state: Patterns, input: Patterns) -> Recording:
-        """Read the chosen channels."""
+    def names(self, patterns: Sequence[str] = ()) -> ChannelNames:
+        """Offer the channels under their new names. Search the whole log for any that lack."""
+        wanted = () if self.options.rename else patterns
+        names = self._renamed(self._source.names(wanted))
+        if not all(map(names.matching, patterns)):
+            self._source.look_further(list(map(Renaming(self.options.rename), patterns)))
+            names = self._renamed(self._source.names(wanted))
+        return names
 
+    def read(self, state: Patterns, input: Patterns = (), labels: str = "") -> Recording:
+        """Read the state and input channels, given as names or globs, and any labels."""
+        recording = self._recording(state, input)
+        if len(recording) == 0:
+            raise RenoError(f"{self} has no row with a time and every state channel")
+        recording = self._cut(recording)
+        columns = zip(
+            recording.channels.all, (*recording.states.T, *recording.inputs.T), strict=True
+        )
+        if empty := [name for name, column in columns if not np.isfinite(column).any()]:
+            raise RenoError(
+                f"{self} holds no finite value for {', '.join(empty)} at a sample's time"
+            )
+        self.time_base, self.notes = recording.time_base, recording.notes
+        return recording.labelled(self._labels(labels, recording)) if labels else recording
 
-def log_file(path: PathLike) -> Path:
-    """Return the log's path without any `@TYPE`."""
-    return Path(path) if Path(path).exists() else Path(os.fspath(path).rpartition("@")[0] or path)
+    def _recording(self, state: Patterns, input: Patterns) -> Recording:
+        patterns, empty = split_patterns(state) + split_patterns(input), set[str]()
+        while True:
+            names = self.names(patterns)
+            names.empty = empty
+            channels = Channels.choose(state, input, names)
+            if blamed := [name for name in channels.all if name in empty]:
+                raise RenoError(f"{self} holds no finite value for {', '.join(blamed)}")
+            own = [
+                tuple(self._own[name] for name in each) for each in (channels.state, channels.input)
+            ]
+            try:
+                recording = self._source.read(Channels(*own))
+            except EmptyChannelsError as error:
+                empty |= {name for name in channels.all if self._own[name] in error.names}
+            except MoreChannelsError:
+                continue
+            else:
+                return replace(recording, channels=channels).noted(*names.notes())
 
+    def _renaming(self) -> Renaming:
+        if not self.options.rename:
+            return Renaming()
+        offered = self._source.names()
+        renaming = Renaming(self.options.rename, offered)
+        try:
+            renaming.check([*offered, *offered.spare])
+        except RenoError:
+            self._source.look_further(())
+            offered = self._source.names()
+            (renaming := Renaming(self.options.rename, offered)).check([*offered, *offered.spare])
+        return renaming
 
-def open_log(path: PathLike) -> LogFile:
-    """Open a CSV file, a ROS 1 bag, or a ROS 2 bag's folder, `.db3` or `.mcap` file.
+    def _renamed(self, offered: ChannelNames) -> ChannelNames:
+        renamed = self._renaming() if self.options.rename else str
+        self._own = {renamed(name): name for name in (*offered.spare, *offered.usual)}
+        names = ChannelNames(map(renamed, offered.usual), map(renamed, offered.spare))
+        names.refused = {renamed(name): cause for name, cause in offered.refused.items()}
+        return names
 
-    The output of `ros2 topic echo --csv` needs its message type: `FILE@sensor_msgs/msg/Imu`.
-    """
-    location, message_type = log_file(path), ""
-    if location != Path(path):
-        message_type = os.fspath(path).rpartition("@")[2]
-    if not location.exists():
-        raise RenoError(f"{path} does not exist")
-    if location.name == "metadata.yaml":
-        location = location.parent
-    # Each reader's library takes a noticeable time to import.
-    if location.is_dir() or location.suffix.lower() in _BAG_SUFFIXES:
-        from reno_ros.logs.bag import Bag
+    def _cut(self, recording: Recording) -> Recording:
+        start, end, times = self.options.start, self.options.end, recording.times
+        given = [bound for bound in (start, end) if bound is not None]
+        if not given:
+            return recording
+        first, last, origin = float(times.min()), float(times.max()), 0.0
+        # Nobody types a date in seconds, so bounds far before the log count from its first row.
+        if max(given) < first / 2 and last - first < first:
+            origin = first
+            recording = recording.noted(
+                f"start and end count from the first row, at {first:.15g} s"
+            )
+        slack = 4 * np.spacing(max(abs(first), abs(last)))
+        low, high = -np.inf if start is None else start, np.inf if end is None else end
+        keep = (times >= origin + low - slack) & (times <= origin + high + slack)
+        if not keep.any():
+            raise RenoError(
+                f"{self} has no row between start and end: "
+                f"it runs from {first:.15g} to {last:.15g} s"
+            )
+        return recording[keep]
 
-        return Bag(location)
-    from reno_ros.logs.table import Table
-
-    return Table(location, message_type)
-
-
-def read_log(path: PathLike, state: Patterns, input: Patterns = (), labels: str = "") -> Recording:
-    """Read the state and input channels of a log, given as names or globs, and any labels."""
-    return read_open_log(open_log(path), path, state, input, labels)
-
-
-def read_open_log(
-    log: LogFile, path: PathLike, state: Patterns, input: Patterns, labels: str = ""
-) -> Recording:
-    """See `read_log`."""
-    recording = log.read(state, input)
-    if len(recording) == 0:
-        raise RenoError(f"{path} has no row with a time and every state channel")
-    usable = [np.isfinite(column).any() for column in (*recording.states.T, *recording.inputs.T)]
-    empty = [name for name, ok in zip(recording.channels.all, usable, strict=True) if not ok]
-    if empty:
-        raise RenoError(f"{path} holds no finite value for {', '.join(empty)}")
-    return recording.labelled(_labels_at(log, labels, recording)) if labels else recording
-
-
-def _labels_at(log: LogFile, text: str, recording: Recording) -> Ints:
-    rule = LabelRule.parse(text)
-    source = log.read([rule.channel], ())
-    rule.check(source.channels)
-    values = source.states[:, 0]
-    labels = held_labels(source.times, rule(values), recording.times) if len(values) else values
-    if not (labels >= 0).any():
+    def _labels(self, text: str, recording: Recording) -> Ints:
+        rule = LabelRule.parse(text)
+        source = self._recording([rule.channel], ())
+        rule.check(source.channels)
+        values, clocks = source.states[:, 0], (source.times, recording.times)
+        receipts = [r.times if r.received is None else r.received for r in (source, recording)]
+        if len(values):
+            leads = [np.median(own - at) for own, at in zip(clocks, receipts, strict=True)]
+            stamps, times = receipts if abs(leads[0] - leads[1]) > SAME_CLOCK else clocks
+            if ((labels := held_labels(stamps, rule(values), times)) >= 0).any():
+                return labels.astype(np.int64)
         raise RenoError(f"{source.channels.state[0]} has no label at the time of any row")
-    return labels.astype(np.int64)
+
+
+def open_log(path: PathLike | Sequence[PathLike], **options: Any) -> OpenLog:
+    """Open a table, a bag, or the files of one run, which are joined by time.
+
+    The options are `time`, `time_unit`, `rate`, `date_order`, `start`, `end`, `rename`, `series`
+    and `msgs`. The result can be given wherever a log's path can.
+    """
+    chosen = LogOptions.take(options)
+    for name in options:
+        raise unknown_name("option", name, [option.name for option in fields(LogOptions)])
+    paths = list(path) if isinstance(path, list | tuple) else [path]
+    if not paths or not all(isinstance(each, str | os.PathLike) for each in paths):
+        raise RenoError("give the path of a log, or a list of those of one run")
+    return _opened(paths[0], chosen) if len(paths) == 1 else OpenLog(paths, chosen)  # type: ignore[arg-type]
+
+
+def read_log(
+    path: PathLike | Sequence[PathLike],
+    state: Patterns,
+    input: Patterns = (),
+    labels: str = "",
+    **options: Any,
+) -> Recording:
+    """Read a log's state and input channels, given as names or globs. See `open_log`."""
+    return open_log(path, **options).read(state, input, labels)
+
+
+def open_runs(
+    logs: Log | Sequence[Log], options: LogOptions, state: Patterns = (), input: Patterns = ()
+) -> list[Log]:
+    """Open one log or several. Files that each lack some of the channels are one run."""
+    given = [logs] if isinstance(logs, Recording | str | os.PathLike) else list(logs)
+    if not given or not all(isinstance(log, Recording | str | os.PathLike) for log in given):
+        raise RenoError("give one or more logs: paths, or arrays wrapped by Recording.from_arrays")
+    files = [_opened(log, options) for log in given if not isinstance(log, Recording)]
+    if len(files) < len(given):
+        if options != LogOptions():
+            raise RenoError("the options for reading a log apply to files, not to a Recording")
+        return [log if isinstance(log, Recording) else files.pop(0) for log in given]
+    patterns = split_patterns(state) + split_patterns(input)
+    if len(files) == 1 or any(len(file.paths) > 1 for file in files):
+        return [*files]
+    first, *others = (_offered(file, patterns) for file in files)
+    if patterns and all(first == other and all(first) for other in others):
+        return [*files]
+    if not patterns and all(first[0] & other[0] for other in others):
+        return [*files]
+    return [OpenLog([file.paths[0] for file in files], files[0].options)]
+
+
+def read_logs(
+    logs: Sequence[Log], state: Patterns, input: Patterns, labels: str = ""
+) -> list[Recording]:
+    """Read runs that must all have the same channels, and about the same rate."""
+    if labels and any(isinstance(log, Recording) for log in logs):
+        raise RenoError("labels names a file's channel: for arrays, use Recording.labelled")
+    recordings = [
+        log if isinstance(log, Recording) else read_log(log, state, input, labels) for log in logs
+    ]
+    rates = [each.time_base.rate if each.time_base else np.nan for each in recordings]
+    for number, (recording, rate) in enumerate(zip(recordings, rates, strict=True), start=1):
+        if recording.channels != recordings[0].channels:
+            raise RenoError(
+                f"log {number} has the channels {', '.join(recording.channels.all)}, "
+                f"but the first has {', '.join(recordings[0].channels.all)}"
+            )
+        if max(rate / rates[0], rates[0] / rate) > _SAME_RATE:
+            raise RenoError(
+                f"log {number} runs at {rate:.4g} Hz, but the first at {rates[0]:.4g} Hz: "
+                "check --time-unit, or identify each on its own"
+            )
+    return recordings
 
 
 def urdf_for(log: Log, urdf: PathLike) -> PathLike:
@@ -101,28 +245,16 @@ def urdf_for(log: Log, urdf: PathLike) -> PathLike:
     )
 
 
-def listed(logs: Log | Sequence[Log]) -> list[Log]:
-    """Return one log or several as a list."""
-    given = [logs] if isinstance(logs, Recording | str | os.PathLike) else list(logs)
-    if not given or not all(isinstance(log, Recording | str | os.PathLike) for log in given):
-        raise RenoError("give one or more logs: paths, or arrays wrapped by Recording.from_arrays")
-    return given
+def _opened(log: PathLike, options: LogOptions) -> OpenLog:
+    if not isinstance(log, OpenLog):
+        return OpenLog([log], options)
+    return log if options == LogOptions() else OpenLog(log.paths, options)
 
 
-def read_logs(
-    logs: Log | Sequence[Log], state: Patterns, input: Patterns, labels: str = ""
-) -> list[Recording]:
-    """Read logs that must all have the same channels."""
-    given = listed(logs)
-    if labels and any(isinstance(log, Recording) for log in given):
-        raise RenoError("labels names a file's channel: for arrays, use Recording.labelled")
-    recordings = [
-        log if isinstance(log, Recording) else read_log(log, state, input, labels) for log in given
-    ]
-    for number, recording in enumerate(recordings, start=1):
-        if recording.channels != recordings[0].channels:
-            raise RenoError(
-                f"log {number} has the channels {', '.join(recording.channels.all)}, "
-                f"but the first has {', '.join(recordings[0].channels.all)}"
-            )
-    return recordings
+def _offered(log: OpenLog, patterns: Sequence[str]) -> list[set[str]]:
+    """Return the channels that each pattern matches in one file, or else all that it has."""
+    try:
+        names = log.names(patterns)
+        return [set(names.matching(pattern)) for pattern in patterns] or [set(names)]
+    except RenoError:
+        return [set()]

@@ -1,197 +1,310 @@
-"""Reads CSV and TSV files. DuckDB finds the dialect."""
+"""The channels of a table, and their times."""
 
-import glob
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats
 from reno_ros.errors import RenoError
-from reno_ros.logs.echo import echo_header, joint_columns, looks_like_echo
-from reno_ros.logs.time_column import TimeColumn
-from reno_ros.signals.alignment import Aligner, Sample
-from reno_ros.signals.channels import Channels, Patterns
-from reno_ros.signals.recording import Recording
+from reno_ros.logs import named_series
+from reno_ros.logs.cells import Cell
+from reno_ros.logs.clocks import Clocks, TimeError
+from reno_ros.logs.named_series import SURVEYED_ROWS, is_value_name, text_sql
+from reno_ros.logs.options import LogOptions
+from reno_ros.logs.series import Series, aligned, has_value
+from reno_ros.logs.sheet import MAX_COLUMNS, Sheet, literal
+from reno_ros.logs.source import ChannelSummary, EmptyChannelsError, MoreChannelsError, Survey
+from reno_ros.logs.time_columns import TimeColumn, TimeColumns
+from reno_ros.logs.time_names import CLEAR
+from reno_ros.signals.channels import ChannelNames, Channels, select
+from reno_ros.signals.period import row_period
+from reno_ros.signals.recording import Recording, TimeBase
 
-# The header is looked for in this many rows, under any title.
-HEADER_ROWS = 200
-SURVEYED_ROWS = 4000
-# Where this share of the rows is whole, an empty cell is a fault. Where fewer are,
-# the table is an export of topics at different rates, and each row is one message.
-WHOLE_SHARE = 0.9
+# The channels' rates are measured on this many of the first cells.
+_RATE_CELLS = 400_000
 
-_NUMBER = "coalesce(try_cast({0} AS DOUBLE), try_cast(translate({0}, ',−', '.-') AS DOUBLE))"
-_DATE = (
-    "epoch(coalesce(try_cast({0} AS TIMESTAMPTZ),"
-    " try_strptime({0}, ['%Y/%m/%d/%H:%M:%S.%f', '%d.%m.%Y %H:%M:%S.%f', '%d.%m.%Y %H:%M:%S'])))"
-)
-_TIME = f"coalesce({_NUMBER}, {_DATE}, epoch(try_cast({{0}} AS TIME)))"
+
+class _Place(NamedTuple):
+    """A channel's column, and in a long table the name that its rows have."""
+
+    column: int
+    key: str = ""
 
 
 class Table:
-    """A text table whose header names a time column, or a headerless echo of `message_type`."""
+    """A wide table has a column for each channel. A long one names each row's series in a cell."""
 
-    def __init__(self, path: Path, message_type: str = "") -> None:
-        self._path = path
-        # Kept, since before DuckDB 1.5 a relation does not hold its connection open.
-        self._database = duckdb.connect(config={"autoinstall_known_extensions": False})
-        self._database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-        with self._reading():
-            self._cells = self._database.read_csv(
-                glob.escape(str(path.resolve())),
-                header=False,
-                all_varchar=True,
-                null_padding=True,
-                strict_mode=False,
-                hive_partitioning=False,
-            )
-            top = self._cells.limit(HEADER_ROWS).fetchall()
-        rows = [[(cell or "").strip() for cell in row] for row in top]
-        if message_type:
-            rows = [echo_header(rows, message_type), *rows]
-        self._header_row, self._time = self._find_header(rows)
-        self._header = rows[self._header_row]
-        self._joints = joint_columns(self._header, rows[self._header_row + 1 :])
-        self._header_row -= bool(message_type)
+    def __init__(self, sheet: Sheet, options: LogOptions) -> None:
+        self._sheet, self._options, self._written = sheet, options, list(sheet.columns)
+        self._clocks = Clocks(sheet, options)
+        self._lay_out(SURVEYED_ROWS)
 
-    def channel_names(self) -> list[str]:
-        """List the columns that hold a number, apart from the time."""
-        return self._counted(f"count({_NUMBER})", self._body())
+    @property
+    def has_clock(self) -> bool:
+        """Whether any column looks like a time."""
+        return bool(self._times.taken)
+
+    def names(self, patterns: Sequence[str] = ()) -> ChannelNames:
+        """Offer the columns, and the series that the first rows name."""
+        return self._names
+
+    def look_further(self, patterns: Sequence[str] = ()) -> None:
+        """Offer the series that any row names."""
+        if not self._is_complete:
+            self._lay_out(0)
 
     def filled_names(self) -> list[str]:
-        """List the columns with a digit in the first rows. `read` names any that is no number."""
-        first = self._body().limit(SURVEYED_ROWS)
-        if names := self._counted("count_if(regexp_matches({0}, '[0-9]'))", first):
+        """List the channels with a digit in the first rows. `read` names any that is no number."""
+        self.look_further()
+        cells = [f"regexp_matches({c.sql}::VARCHAR, '[0-9]')" for c in self._sheet.columns]
+        counts = self._by_key([f"count_if({cell})" for cell in cells], SURVEYED_ROWS)
+        places = ((name, self._places[name]) for name in self._names)
+        if names := [name for name, (column, key) in places if counts[key][column]]:
             return names
-        raise RenoError(f"{self._path} has no number under its header")
+        raise RenoError(f"{self._sheet.path} has no number under its header")
 
     def robot_description(self) -> str:
         """A table has none."""
         return ""
 
-    def read(self, state: Patterns, input: Patterns) -> Recording:
+    def read(self, channels: Channels) -> Recording:
         """Read the chosen columns."""
-        cells = self._channel_cells()
-        channels = Channels.choose(state, input, cells)
-        for name in channels.all:
-            if self._header.count(name) > 1:
-                raise RenoError(f"{self._path} has more than one column named {name!r}")
-        times, values, notes = self._numbers({name: cells[name] for name in channels.all})
-        whole = ~np.isnan(values).any(axis=1)
-        if not whole.size or whole.mean() >= WHOLE_SHARE or np.isnan(values).all(axis=0).any():
-            states, inputs = np.split(values, [len(channels.state)], axis=1)
-            return Recording(channels, times, states, inputs, tuple(notes))
-        return Recording.from_samples(channels, _align(channels, times, values), notes)
+        return aligned(channels, self.series(channels.all))
 
-    def _counted(self, count: str, rows: duckdb.DuckDBPyRelation) -> list[str]:
-        cells = self._channel_cells()
-        counts = ", ".join(count.format(cell) for cell in cells.values())
-        with self._reading():
-            found = rows.aggregate(counts).fetchall()[0]
-        return [name for name, number in zip(cells, found, strict=True) if number]
+    def series(self, names: Sequence[str], rows: int = 0) -> list[Series]:
+        """Read channels, of all rows or of the first `rows`, grouped by their clocks."""
+        sheet, groups = self._sheet, dict[tuple[str, tuple[TimeColumn, ...]], list[str]]()
+        for name in names:
+            column, key = self._places[name]
+            groups.setdefault((key, self._times.of(column)), []).append(name)
+        numbers = {name: sheet.number(sheet.columns[self._places[name].column]) for name in names}
+        timing = [part for _, clocks in groups for clock in clocks for part in clock.parts]
+        cells, keys = list(dict.fromkeys([*numbers.values(), *timing])), [key for key, _ in groups]
+        code = f"list_position([{', '.join(map(literal, keys))}], {self._key})" if self._key else ""
+        extra = code or sheet.ends or "true"
+        wanted = [extra, *(f"coalesce({cell}::DOUBLE, 'nan')" for cell in cells)]
+        marks, *arrays = sheet.arrays(wanted, code and f"{code} > 0", rows)
+        fetched = dict(zip(cells, arrays, strict=True))
+        notes = () if code or rows else _drop_cut_line(marks, arrays)
+        del arrays
 
-    def _find_header(self, rows: list[list[str]]) -> tuple[int, TimeColumn]:
-        """Take the fullest row that names a time: a title such as "Date, 3 May" is shorter."""
-        found = [(i, time) for i, row in enumerate(rows) if (time := TimeColumn.find(row))]
-        if not any(any(row) for row in rows):
-            raise RenoError(f"{self._path} is empty")
+        def of_key(cell: str, key: str) -> Floats:
+            return fetched[cell][marks == keys.index(key) + 1] if code else fetched[cell]
+
+        columns = {name: of_key(numbers[name], self._places[name].key) for name in names}
+        if not rows:
+            self._require_values(columns)
+        parts = []
+        for (key, clocks), own in groups.items():
+            readings = {clock: [of_key(part, key) for part in clock.parts] for clock in clocks}
+            part = self._timed({name: columns[name] for name in own}, readings, bool(rows))
+            parts.append(replace(part, notes=part.notes + notes))
+        if not rows:
+            self._require_numbers(parts)
+        return _in_order(parts)
+
+    def survey(self) -> Survey:
+        """Describe the columns that hold a number."""
+        self.look_further()
+        sheet, places = self._sheet, {name: self._places[name] for name in self._names}
+        used = sorted({column for column, _ in places.values()})
+        used = [column for column in used if sheet.columns[column].kind != Cell.DATE]
+        finite = (sheet.number(sheet.columns[column]) for column in used)
+        finite = (f"nullif(nullif(nullif({n}, 'nan'), 'inf'), '-inf')" for n in finite)
+        cells = {f"v{column}": number for column, number in zip(used, finite, strict=True)}
+        anything = ", ".join(f"{column.sql}::VARCHAR" for column in self._written)
+        cells["filled"] = f"coalesce({anything}) IS NOT NULL"
+        totals = [f"{total}(v{column})" for column in used for total in ("count", "min", "max")]
+        by_key, found = self._by_key([*totals, "count_if(filled)"], 0, cells), {}
+        starts = {column: 3 * index for index, column in enumerate(used)}
+        for name, (column, key) in places.items():
+            count, low, high = by_key[key][starts[column] :][:3] if column in starts else (0, 0, 0)
+            if count:
+                found[name] = ChannelSummary(np.nan, low, high, 1 - count / by_key[key][-1])
         if not found:
-            first = next(row for row in rows if any(row))
-            if looks_like_echo(first):
-                raise RenoError(
-                    f"{self._path} has no header. If `ros2 topic echo --csv` wrote it, name its "
-                    f"message type: {self._path}@sensor_msgs/msg/JointState"
-                )
-            raise RenoError(
-                f"{self._path} has no header with a time column (time, t, stamp, timestamp, "
-                f"time_ms, …) among cells split by , ; | or tab. It starts: {first[:6]!r:.200}"
-            )
-        return max(found, key=lambda candidate: sum(map(bool, rows[candidate[0]])))
-
-    def _channel_cells(self) -> dict[str, str]:
-        """Map each channel's name to the SQL of its cell."""
-        taken, columns = (self._time.index, self._time.nanoseconds), self._cells.columns
-        cells = {name: columns[i] for i, name in enumerate(self._header) if name and i not in taken}
-        for name, (joint, places) in self._joints.items():
-            wanted = duckdb.ConstantExpression(joint)
-            cases = (f"WHEN trim({columns[at]}) = {wanted} THEN {columns[i]}" for at, i in places)
-            cells[name] = f"(CASE {' '.join(cases)} END)"
-        if not cells:
-            raise RenoError(f"{self._path} has no column besides the time")
-        return cells
-
-    def _numbers(self, cells: dict[str, str]) -> tuple[Floats, Floats, list[str]]:
-        """Return the times, the (rows, columns) values, and notes on the rows left out."""
-        times, values, ends = self._fetch(list(cells.values()))
-        keep, empty = np.isfinite(times), np.isnan(values)
-        undated = np.flatnonzero(~keep)
-        undated = undated[~empty[undated].all(axis=1)]
-        if len(undated) > keep.sum():
-            index, wanted = self._time.index, "a time (seconds, or year-month-day)"
-            self._refuse_unreadable(_TIME, self._header[index], self._sql("{0}", index), wanted)
-        for (name, cell), column in zip(cells.items(), empty.T, strict=True):
-            if (column & keep).any():
-                self._refuse_unreadable(_NUMBER, name, cell, "a number")
-        notes = [f"{len(undated)} rows with no time were dropped"] if len(undated) else []
-        dated = np.flatnonzero(keep)
-        # The last cell that such a line has may have lost digits.
-        if len(dated) > 1 and not ends[dated[-1]] and np.all(ends[dated[:-1]]):
-            keep[dated[-1]] = False
-            notes.append("the last line is cut short, and was dropped")
-        return (times, values, notes) if keep.all() else (times[keep], values[keep], notes)
-
-    def _fetch(self, cells: list[str]) -> tuple[Floats, Floats, Bools]:
-        """Return each row's time and values, and whether it reaches the header's last column."""
-        last_named = max(i for i, name in enumerate(self._header) if name)
-        numbers = [self._sql(_TIME, self._time.index), *map(_NUMBER.format, cells)]
-        if self._time.nanoseconds is not None:
-            numbers.append(self._sql(_NUMBER, self._time.nanoseconds))
-        query = ", ".join(f"coalesce({s}::DOUBLE, 'nan') AS c{i}" for i, s in enumerate(numbers))
-        with self._reading():
-            fetched = self._cells.project(self._sql("{0} IS NOT NULL, ", last_named) + query)
-            # Cut here, since an offset in the query makes DuckDB keep a second copy.
-            ends, stamps, *columns = (
-                np.asarray(each)[self._header_row + 1 :] for each in fetched.fetchnumpy().values()
-            )
-        times, values = self._time.seconds(stamps), np.empty((len(cells), len(stamps)))
-        for channel in values:
-            channel[:] = columns.pop(0)  # Each is freed once it is copied.
-        return times + 1e-9 * columns[0] if columns else times, values.T, ends
-
-    def _refuse_unreadable(self, reading: str, name: str, cell: str, wanted: str) -> None:
-        """Raise on a cell with digits that cannot be read. One like "NA" is merely empty."""
-        unread = f"{reading.format(cell)} IS NULL AND regexp_matches({cell}, '[0-9]')"
-        if reading != _TIME:
-            unread += f" AND {self._sql(_TIME, self._time.index)} IS NOT NULL"
-        with self._reading():
-            found = self._body().filter(unread).project(cell).limit(1).fetchall()
-        if found:
-            raise RenoError(
-                f"{self._path}: {found[0][0]!r:.60} in the column {name!r} is not {wanted}"
-            )
-
-    def _body(self) -> duckdb.DuckDBPyRelation:
-        return self._cells.limit(2**61, offset=self._header_row + 1)
-
-    def _sql(self, template: str, index: int) -> str:
-        # These are DuckDB's own column names, so no header enters a query.
-        return template.format(self._cells.columns[index])
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
+            raise RenoError(f"{sheet.path} has no number under its header")
+        rows = 0 if self._key else max(_RATE_CELLS // len(found), SURVEYED_ROWS)
         try:
-            yield
-        except duckdb.Error as error:
-            lines = [line for line in str(error).splitlines() if not line.startswith("Original")]
-            cause = " ".join(lines[:2])
-            raise RenoError(f"cannot read {self._path} as a UTF-8 table: {cause:.300}") from error
+            parts = self.series(list(found), rows)
+        except TimeError as error:
+            return Survey(found, [], [str(error)])
+        for part in parts:
+            for name, column in part.columns.items():
+                own = ~np.isnan(column)
+                period = np.nan if own.all() else row_period(part.times[own], [column[own]])
+                rate = 1 / period if period > 0 else part.time_base.rate if own.all() else np.nan
+                found[name] = found[name]._replace(rate=rate)
+        bases = {
+            part.time_base[:2]: part.time_base for part in reversed(parts) if part.time_base.unit
+        }
+        return Survey(found, [*reversed(bases.values())], [])
+
+    def _lay_out(self, rows: int) -> None:
+        """Find the channels that all rows show, or the first `rows`."""
+        sheet = self._sheet
+        slots = named_series.named_slots(sheet, self._written, rows)
+        sheet.columns = self._written + slots.columns
+        self._times = TimeColumns(sheet, self._options)
+        values = {
+            i: c for i, c in enumerate(sheet.columns) if c.name and i not in self._times.taken
+        }
+        if not values:
+            raise RenoError(f"{sheet.path} has no column besides the time")
+        plain = [column for column in values.values() if column.name not in slots.naming]
+        candidates = named_series.key_candidates(plain)
+        numeric = [i for i, c in values.items() if c.kind in (Cell.NUMBER, Cell.EMPTY)]
+        keys = []
+        if self._options.series:
+            chosen = select(self._options.series, [column.name for column in sheet.columns])
+            keys = [column for column in sheet.columns if column.name in chosen]
+        elif candidates and numeric:
+            clocks = sorted(self._times.of(numeric[-1]), key=lambda clock: clock.rank)
+            clock = (
+                f"coalesce({', '.join(p for c in clocks for p in c.parts)}, 0)" if clocks else "0"
+            )
+            keys = named_series.find_keys(
+                sheet, candidates, clock, [values[i] for i in numeric], rows
+            )
+        self._key = f"concat_ws('/', {', '.join(map(text_sql, keys))})" if keys else ""
+        self._may_be_long = bool(rows and candidates and not keys)
+        self._is_complete = bool(keys) or not rows or not (candidates or slots.naming)
+        self._names, self._places = ChannelNames(), dict[str, _Place]()
+        if keys:
+            self._offer_series([i for i in numeric if values[i] not in keys], keys[0].name)
+            return
+        counts = Counter(column.name for column in values.values())
+        for index, column in enumerate(sheet.columns):
+            if index in values:
+                self._offer(column.name, _Place(index), column.aliases)
+        for index in self._times.taken:
+            self._offer("", _Place(index), [sheet.columns[index].name])
+        for name in (name for name, count in counts.items() if count > 1):
+            self._names.refused[name] = (
+                f"is ambiguous: {sheet.path} has more than one column named {name!r}"
+            )
+        for name, others in slots.mixed.items():
+            self._names.refuse(name, f"holds several series: choose one of {', '.join(others[:8])}")
+
+    def _offer(self, name: str, place: _Place, aliases: Sequence[str]) -> None:
+        if name:
+            self._places[name] = place
+            self._names.usual[name] = None
+        for alias in filter(None, aliases):
+            self._places.setdefault(alias, place)
+            self._names.spare[alias] = None
+
+    def _offer_series(self, columns: Sequence[int], key_name: str) -> None:
+        keys = named_series.distinct(self._sheet, [self._key])
+        if len(keys) * len(columns) > MAX_COLUMNS:
+            raise RenoError(f"{self._sheet.path} has more than {MAX_COLUMNS} channels")
+        for index in columns:
+            column = self._sheet.columns[index].name
+            for key in keys:
+                short, long = (
+                    [key] * (len(columns) == 1 or is_value_name(column)),
+                    f"{key}/{column}",
+                )
+                name, *aliases = [*short, long] if is_value_name(column) else [long, *short]
+                self._offer(name, _Place(index, key), aliases)
+            if column not in self._places:
+                some = ", ".join(f"{key}/{column}" for key in keys[:8])
+                self._names.refuse(
+                    column, f"holds a series for each {key_name!r}: choose from {some}"
+                )
+
+    def _by_key(
+        self, totals: Sequence[str], rows: int, cells: dict[str, str] | None = None
+    ) -> dict[str, tuple[float, ...]]:
+        """Return aggregates over named `cells`, for each series. A wide table has the key ""."""
+        named = "".join(f", {sql} AS {name}" for name, sql in (cells or {}).items()) or ", *"
+        key, groups = self._key or "''", "key" if self._key else ""
+
+        def query(scan: duckdb.DuckDBPyRelation) -> list[tuple]:
+            scan = scan.limit(rows) if rows and not self._key else scan
+            select = ", ".join([groups or "''", *totals])
+            return scan.project(f"{key} AS key{named}").aggregate(select, groups).fetchall()
+
+        return {row[0]: row[1:] for row in self._sheet.run(query)}
+
+    def _timed(
+        self, columns: dict[str, Floats], readings: dict[TimeColumn, list[Floats]], is_sample: bool
+    ) -> Series:
+        present = has_value(list(columns.values()))
+        if is_sample and present.sum() < 3:
+            return Series(columns, np.full(len(present), np.nan), TimeBase("", ""))
+        # A table that is sorted by name shows only one series in its first rows.
+        if self._may_be_long and any((np.diff(p[0][present]) < 0).any() for p in readings.values()):
+            self.look_further()
+            if self._key:
+                raise MoreChannelsError(f"{self._sheet.path} names a series in each row")
+        times, received, base, notes = self._clocks.timed(readings, [*columns.values()], present)
+        if undated := int(np.sum(present & np.isnan(times))):
+            notes += (f"{undated} rows with no time were dropped",)
+        # Rows hold one moment if they have one clock, or a recorder's beside the stamps.
+        shared = tuple(
+            clock.places for clock in readings if not clock.is_own and clock.rank <= CLEAR
+        )
+        rows = None if self._key else (self, shared)
+        return Series(columns, times, base, received, rows, notes)
+
+    def _require_values(self, columns: dict[str, Floats]) -> None:
+        empty = [name for name, column in columns.items() if not np.isfinite(column).any()]
+        for name in empty:
+            # Words, such as a frame's name, are not meant as numbers even if they hold a digit.
+            self._refuse_unreadable(name, r"^\s*[^a-zA-Z\s]\W*[0-9]|^\s*[0-9]", "true")
+        if empty:
+            raise EmptyChannelsError(empty)
+
+    def _require_numbers(self, parts: Sequence[Series]) -> None:
+        """Raise on a cell with digits that cannot be read. One like "NA" is merely empty."""
+        for part in parts:
+            dated = np.isfinite(part.times)
+            for name, column in part.columns.items():
+                clocks = self._times.of(self._places[name].column)
+                if (
+                    not self._sheet.is_plain(self._places[name].column)
+                    and (np.isnan(column) & dated).any()
+                ):
+                    times = [f"{part} IS NOT NULL" for clock in clocks for part in clock.parts]
+                    self._refuse_unreadable(name, "[0-9]", " OR ".join(times) or "true")
+
+    def _refuse_unreadable(self, name: str, pattern: str, where: str) -> None:
+        sheet, (index, key) = self._sheet, self._places[name]
+        cell = f"{sheet.columns[index].sql}::VARCHAR"
+        where = f"({where}) AND {self._key} = {literal(key)}" if key else f"({where})"
+        where += f" AND {sheet.number(sheet.columns[index])} IS NULL"
+        where += f" AND regexp_matches({cell}, '{pattern}')"
+        if found := sheet.run(lambda scan: scan.filter(where).project(cell).limit(1).fetchall()):
+            raise RenoError(
+                f"{sheet.path}: {found[0][0]!r:.60} in the column {name!r} is not a number"
+            )
 
 
-def _align(channels: Channels, times: Floats, values: Floats) -> Iterator[Sample | None]:
-    aligner = Aligner(len(channels.state), len(channels.input))
-    for time, row in zip(times.tolist(), values, strict=True):
-        present = [(i, value) for i, value in enumerate(row.tolist()) if value == value]
-        yield aligner.push(present, time, time)
+def _drop_cut_line(ends: Bools, columns: Sequence[Floats]) -> tuple[str, ...]:
+    """The last cell that such a line has may have lost digits."""
+    rows = np.flatnonzero(has_value(columns)) if not ends.all() else ()
+    if len(rows) < 2 or ends[rows[-1]] or not ends[rows[:-1]].all():
+        return ()
+    for column in columns:
+        column[rows[-1]] = np.nan
+    return ("the last line is cut short, and was dropped",)
+
+
+def _in_order(parts: Sequence[Series]) -> list[Series]:
+    """Turn a table round if its newest row is first."""
+    steps = np.diff(parts[0].times[parts[0].present][:SURVEYED_ROWS])
+    if np.sum(steps < 0) <= np.sum(steps > 0):
+        return list(parts)
+    return [
+        replace(
+            part,
+            columns={name: column[::-1] for name, column in part.columns.items()},
+            times=part.times[::-1],
+            received=None if part.received is None else part.received[::-1],
+        )
+        for part in parts
+    ]

@@ -8,6 +8,8 @@ from typing import NamedTuple
 # Two sources share a clock if their stamps lead the receive time by the same to within this, in
 # seconds. Otherwise only receive times are compared, so that a clock offset invents no delay.
 SAME_CLOCK = 0.1
+# No sample is received before it is taken, so a stamp that leads by this much is on another clock.
+_IMPOSSIBLE_LEAD = 0.012
 # A state value older than this share of its period has a nearer successor on the way.
 # It is above one half so that sources half a period apart do not wait for each other for ever.
 NEAREST_SHARE = 0.6
@@ -28,8 +30,9 @@ class _Moment(NamedTuple):
 
     def clock_shared_with(self, other: "_Moment") -> int:
         """Return the index of the field by which the two can be compared."""
-        leads = (self.stamp - self.received) - (other.stamp - other.received)
-        return 0 if abs(leads) < SAME_CLOCK else 1
+        mine, theirs = self.stamp - self.received, other.stamp - other.received
+        is_ahead = (mine > _IMPOSSIBLE_LEAD) != (theirs > _IMPOSSIBLE_LEAD)
+        return 0 if abs(mine - theirs) < (_IMPOSSIBLE_LEAD if is_ahead else SAME_CLOCK) else 1
 
 
 class Aligner:
@@ -58,14 +61,18 @@ class Aligner:
         """Take one message's (channel index, value) pairs. Inputs are numbered after states."""
         now = _Moment(received if stamp is None else stamp, received)
         state = [(index, value) for index, value in values if index < self._states]
-        if not all(math.isfinite(value) for _, value in state):
-            return Sample(now.stamp, [math.nan] * self._states, [math.nan] * len(self._applied))
+        is_whole = True
         for index, value in values:
             if math.isfinite(value):
                 self.last_received[index] = received
+            elif index < self._states:
+                is_whole = False
+        if not is_whole:
+            return Sample(now.stamp, [math.nan] * self._states, [math.nan] * len(self._applied))
+        for index, value in values:
             if (column := index - self._states) < 0:
                 self._set_state(index, value, now)
-            elif state:
+            elif state and column not in self._commands:
                 self._row_inputs[column] = value
             else:
                 self._commands.setdefault(column, deque(maxlen=INPUT_HISTORY)).append((now, value))

@@ -1,7 +1,7 @@
 """Choosing channels by name or glob, the same way in files and on live topics."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -11,6 +11,49 @@ MAX_CHANNELS = 128
 MAX_NAME_LENGTH = 512
 
 Patterns = str | Sequence[str]
+
+
+class ChannelNames(Collection[str]):
+    """The channels on offer. A pattern takes `spare` ones only if it matches no `usual` one.
+
+    Spare names are other spellings, and values that are derived. `refused` says why a spare name
+    cannot be used. A glob leaves the `empty` ones out, and `skipped` collects those.
+    """
+
+    def __init__(self, usual: Iterable[str] = (), spare: Iterable[str] = ()) -> None:
+        self.usual, self.spare = dict.fromkeys(usual), dict.fromkeys(spare)
+        self.refused: dict[str, str] = {}
+        self.empty: set[str] = set()
+        self.skipped: set[str] = set()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.usual)
+
+    def __len__(self) -> int:
+        return len(self.usual)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.usual or name in self.spare
+
+    def refuse(self, name: str, cause: str) -> None:
+        """Take a name off the list, and raise with this cause when it is asked for."""
+        self.usual.pop(name, None)
+        self.spare[name], self.refused[name] = None, cause
+
+    def matching(self, pattern: str) -> list[str]:
+        """Return the names that one pattern chooses."""
+        found = matches(pattern, self) or matches(pattern, self.spare)
+        for name in found:
+            if name in self.refused:
+                raise RenoError(f"{name!r} {self.refused[name]}")
+        if filled := [name for name in found if name not in self.empty]:
+            self.skipped.update(self.empty.intersection(found))
+        return filled or found
+
+    def notes(self) -> list[str]:
+        """Say which channels the globs left out."""
+        names = ", ".join(sorted(self.skipped & self.empty))
+        return [f"a glob skips {names}, which never held a value"] if names else []
 
 
 @dataclass(frozen=True)
@@ -56,7 +99,9 @@ def select(patterns: Patterns, names: Collection[str]) -> tuple[str, ...]:
     """
     chosen: dict[str, None] = {}
     for pattern in split_patterns(patterns):
-        found = matches(pattern, names)
+        found = (
+            names.matching(pattern) if isinstance(names, ChannelNames) else matches(pattern, names)
+        )
         if not found:
             raise unknown_name("channel", pattern, names)
         chosen.update(dict.fromkeys(found))
@@ -103,6 +148,11 @@ def topic_prefixes(pattern: str) -> list[str]:
     parts = pattern.split("/")
     prefixes = ("/".join(parts[:count]) for count in range(len(parts) - 1, 0, -1))
     return [prefix for prefix in prefixes if prefix]
+
+
+def words_of(name: str) -> list[str]:
+    """Split a name into its words and numbers, in lower case: `simTime_2` has three."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).casefold())
 
 
 def _spellings(name: str) -> Iterable[str]:

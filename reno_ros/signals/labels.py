@@ -9,8 +9,8 @@ import numpy as np
 from reno_ros.arrays import Floats, Ints
 from reno_ros.errors import RenoError
 from reno_ros.signals.channels import Channels
-from reno_ros.signals.steps import UNLABELLED
 
+UNLABELLED = -1
 MAX_LABEL = 15
 
 

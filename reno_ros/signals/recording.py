@@ -2,15 +2,27 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reno_ros.arrays import Floats, Ints
+from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.errors import RenoError
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.labels import whole_labels
+
+
+class TimeBase(NamedTuple):
+    """Where a log's time came from: the column or stamps, their unit, and the rate in Hz."""
+
+    column: str
+    unit: str
+    rate: float = np.nan
+
+    def __str__(self) -> str:
+        return f"{self.column}, in {self.unit}" + f", at {self.rate:.6g} Hz" * (self.rate > 0)
 
 
 @dataclass(frozen=True)
@@ -19,7 +31,8 @@ class Recording:
 
     `times` is (rows,) in seconds, `states` (rows, states) and `inputs` (rows, inputs).
     `notes` says what the reader dropped or assumed. `labels`, if any, has the contact state of the
-    step that ends at each row, and −1 where it is not known.
+    step that ends at each row, and −1 where it is not known. `received` has the recorder's time of
+    each row, where `times` are the samples' own stamps.
     """
 
     channels: Channels
@@ -28,6 +41,8 @@ class Recording:
     inputs: Floats
     notes: tuple[str, ...] = ()
     labels: Ints | None = None
+    received: Floats | None = None
+    time_base: TimeBase | None = None
 
     @classmethod
     def from_arrays(
@@ -61,15 +76,15 @@ class Recording:
 
     @classmethod
     def from_samples(
-        cls, channels: Channels, samples: Iterable[Sample | None], notes: Sequence[str] = ()
+        cls, channels: Channels, samples: Iterable[tuple[Sample | None, float]]
     ) -> "Recording":
-        """Collect an aligner's output."""
-        rows = ((sample.time, *sample.state, *sample.applied) for sample in samples if sample)
-        table: np.ndarray = np.fromiter(rows, dtype=np.dtype((float, 1 + len(channels.all))))
-        times, states, applied = np.split(table, [1, 1 + len(channels.state)], axis=1)
+        """Collect an aligner's output, each with the time at which its message was received."""
+        rows = ((at, each.time, *each.state, *each.applied) for each, at in samples if each)
+        table: np.ndarray = np.fromiter(rows, dtype=np.dtype((float, 2 + len(channels.all))))
+        states, applied = np.split(table[:, 2:], [len(channels.state)], axis=1)
         # What acts after the last row is unknown, and nothing reads it.
         inputs = np.concatenate([applied[1:], applied[-1:]])
-        return cls(channels, times[:, 0], states, inputs, tuple(notes))
+        return cls(channels, table[:, 1], states, inputs, received=table[:, 0])
 
     @property
     def applied(self) -> Floats:
@@ -79,16 +94,14 @@ class Recording:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, rows: slice) -> "Recording":
-        labels = None if self.labels is None else self.labels[rows]
-        return Recording(
-            self.channels,
-            self.times[rows],
-            self.states[rows],
-            self.inputs[rows],
-            self.notes,
-            labels,
-        )
+    def __getitem__(self, rows: slice | Bools) -> "Recording":
+        names = "times", "states", "inputs", "labels", "received"
+        arrays = {name: getattr(self, name) for name in names}
+        return replace(self, **{name: a[rows] for name, a in arrays.items() if a is not None})
+
+    def noted(self, *notes: str) -> "Recording":
+        """Return the recording with these notes too."""
+        return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))
 
     def select(self, channels: Channels) -> "Recording":
         """Return these of its channels, whether they were states or inputs."""

@@ -1,4 +1,4 @@
-"""Makes rotations continuous: a quaternion may flip its sign, and an angle wrap round."""
+"""Makes rotations continuous: a quaternion may flip its sign, and an angle or a counter wrap."""
 
 import math
 import re
@@ -8,19 +8,30 @@ import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.signals.channels import words_of
 
-_QUATERNION = re.compile(r"(.*(?:orient|rot|quat|(?<![a-z])q)[a-z_./]*?)[wxyz]", re.IGNORECASE)
+_QUATERNION = re.compile(
+    r"(.*(?:orient|rot|quat|(?<![a-z])q)[a-z_./ ]*?)([wxyz])"
+    r"|(.*(?:orientation|rotation|quat|attitude)[a-z_./ ]*\[?)([0-4])\]?",
+    re.IGNORECASE,
+)
 # A rate or a force may really jump by about 2π, as a bouncing ball's velocity does.
 _NO_ANGLE = re.compile(
-    r"vel|twist|rate|speed|acc|gyr|force|torque|effort|tau|^d|^[vw]", re.IGNORECASE
+    r"(q|ang|lin|angular|linear|joint)?(vel|twist|rate|speed|acc|gyr|force|torque|effort|tau).*"
+    r"|.*(velocit(y|ies)|dot)|d([a-z]|theta|phi|psi)|qd|[vw][xyz]?|omega"
 )
+_POSITION = re.compile(r"q?pos|positions?|angles?")
 _TURNS = (2 * math.pi, 360.0)
 # A wrap must leave a step of at most this many times the recent largest, plus this share of a
 # turn. A signal whose steps are large anyway is never taken to wrap.
 _STEP_FACTOR = 2.0
 _STEP_SLACK = 0.02
 _STEP_MEMORY = 0.97
-_LAST, _STEP, _OFFSET, _SIGN, _LOW, _HIGH = range(6)
+# A counter of whole ticks wraps at no fewer than this.
+_LEAST_TICKS = 200
+# A quaternion's squared length is within this of 1.
+_UNIT = 0.05
+_LAST, _STEP, _OFFSET, _SIGN, _LOW, _HIGH, _FINEST, _TICKS = range(8)
 
 
 class Unwrapper:
@@ -28,12 +39,22 @@ class Unwrapper:
 
     def __init__(self, names: Sequence[str]) -> None:
         self._groups = _quaternion_groups(names)
-        self._may_wrap = np.array([not _NO_ANGLE.search(n) for n in names]) & (self._groups < 0)
-        self._memory = np.zeros((6, len(names)))
+        self._is_numbered = np.array([name[-1:] not in "wW" for name in names])
+        self._may_wrap = np.array([may_wrap(name) for name in names]) & (self._groups < 0)
+        self._memory = np.zeros((8, len(names)))
         self._memory[[_LAST, _STEP]], self._memory[_SIGN] = np.nan, 1
+        self._memory[_FINEST] = np.inf
 
     def __call__(self, rows: Floats) -> Floats:
-        return _unwrap(rows, self._groups, self._may_wrap, self._memory)
+        return _unwrap(rows, self._groups, self._is_numbered, self._may_wrap, self._memory)
+
+
+def may_wrap(name: str) -> bool:
+    """Whether a channel may be an angle. The last word that names a quantity decides."""
+    for word in reversed(words_of(name)):
+        if _POSITION.fullmatch(word) or _NO_ANGLE.fullmatch(word):
+            return bool(_POSITION.fullmatch(word))
+    return True
 
 
 def wrapped_like(values: Floats, rows: Floats, names: Sequence[str]) -> Floats:
@@ -47,14 +68,22 @@ def wrapped_like(values: Floats, rows: Floats, names: Sequence[str]) -> Floats:
 
 
 def _quaternion_groups(names: Sequence[str]) -> Ints:
-    """Give each quaternion's channels the index of its w channel, and all others −1."""
-    stems = [found[1] if (found := _QUATERNION.fullmatch(name)) else None for name in names]
-    scalars = {stem: i for i, stem in enumerate(stems) if stem and names[i][-1] in "wW"}
-    return np.array([scalars.get(stem or "", -1) for stem in stems], np.int64)
+    """Give each quaternion's channels the index of its w, or of its first entry. Others get −1."""
+    stems: dict[str, dict[str, int]] = {}
+    for index, name in enumerate(names):
+        if found := _QUATERNION.fullmatch(name):
+            stems.setdefault(found[1] or found[3], {})[(found[2] or found[4]).lower()] = index
+    groups = np.full(len(names), -1, np.int64)
+    for parts in stems.values():
+        if "w" in parts or (len(parts) == 4 and min(parts).isdigit()):
+            groups[list(parts.values())] = parts.get("w", parts[min(parts)])
+    return groups
 
 
 @njit(cache=True)
-def _unwrap(rows: Floats, groups: Ints, may_wrap: Bools, memory: Floats) -> Floats:
+def _unwrap(
+    rows: Floats, groups: Ints, is_numbered: Bools, may_wrap: Bools, memory: Floats
+) -> Floats:
     last, sign = memory[_LAST], memory[_SIGN]
     continuous = rows.copy()
     for row in range(len(rows)):
@@ -62,14 +91,21 @@ def _unwrap(rows: Floats, groups: Ints, may_wrap: Bools, memory: Floats) -> Floa
         for value in values:
             size += abs(value)
         # A missing row, or a second publisher's zeros, must not move the branch.
-        if not 0 < size < np.inf:
+        if not size < np.inf or (size == 0 and len(values) > 1):
             continue
         for i in range(len(values)):
             if groups[i] == i:
-                agreement = 0.0
+                agreement, square, leading = 0.0, 0.0, values[i]
                 for j in range(len(values)):
-                    agreement += values[j] * last[j] if groups[j] == i else 0.0
-                if agreement < -0.5 or (np.isnan(agreement) and values[i] < 0):
+                    if groups[j] == i:
+                        agreement += values[j] * last[j]
+                        square += values[j] ** 2
+                        # Numbered entries do not say which is w, so the largest leads.
+                        if is_numbered[i] and abs(values[j]) > abs(leading):
+                            leading = values[j]
+                if is_numbered[i] and abs(square - 1) > _UNIT:
+                    continue
+                if agreement < -0.5 or (np.isnan(agreement) and leading < 0):
                     sign[i] = -sign[i]
         for i in range(len(values)):
             if may_wrap[i]:
@@ -86,10 +122,32 @@ def _follow_angle(value: float, memory: Floats, i: int) -> None:
     low, high = min(memory[_LOW, i], value), max(memory[_HIGH, i], value)
     memory[_LOW, i], memory[_HIGH, i] = low, high
     step = value - memory[_LAST, i]
-    for turn in _TURNS:
-        rest, slack = step - math.copysign(turn, step), _STEP_SLACK * turn
-        allowed = _STEP_FACTOR * memory[_STEP, i] + slack
-        if high - low < turn + slack and abs(rest) < allowed < turn / 4:
+    if abs(step) > _TURNS[0] / 2:
+        for turn in _TURNS:
+            rest, slack = step - math.copysign(turn, step), _STEP_SLACK * turn
+            allowed = _STEP_FACTOR * memory[_STEP, i] + slack
+            if high - low < turn + slack and abs(rest) < allowed < turn / 4:
+                memory[_OFFSET, i] += rest - step
+                step = rest
+    if abs(step) > _LEAST_TICKS / 2 and value % 1 == 0 and step % 1 == 0:
+        allowed = _STEP_FACTOR * memory[_STEP, i] + 2
+        turn = memory[_TICKS, i] or _counter_size(abs(step), allowed, high - low)
+        rest = step - math.copysign(turn, step)
+        is_bounded = (low >= 0 and high <= turn) or max(high, -low) <= turn / 2
+        # A flag of 0 or 255 jumps as far, but never moves by a few ticks.
+        if is_bounded and max(abs(rest), memory[_FINEST, i]) <= allowed < turn / 8:
             memory[_OFFSET, i] += rest - step
-            step = rest
+            memory[_TICKS, i], step = turn, rest
+    if 0 < abs(step) < memory[_FINEST, i]:
+        memory[_FINEST, i] = abs(step)
     memory[_STEP, i] = np.fmax(abs(step), _STEP_MEMORY * memory[_STEP, i])
+
+
+@njit(cache=True)
+def _counter_size(jump: float, allowed: float, span: float) -> float:
+    """Return the power of two, or the number of two digits and zeros, that is next above."""
+    least = max(jump, span, _LEAST_TICKS)
+    binary, digit = 2.0 ** np.ceil(np.log2(least)), 10.0 ** np.floor(np.log10(least) - 1)
+    decimal = np.ceil(least / digit) * digit
+    is_rounder = decimal < binary and decimal % (5 * digit) == 0
+    return binary if binary - jump <= allowed and not is_rounder else decimal

@@ -10,6 +10,7 @@ from numba import njit
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.parallel import chunks
 from reno_ros.signals.channels import Channels
+from reno_ros.signals.labels import UNLABELLED
 from reno_ros.signals.rotations import Unwrapper
 
 # Drivers repeat a state while they wait for the next. One that stays the same for this long, in
@@ -43,7 +44,6 @@ class RowKind(IntEnum):
 
 
 _TIME, _ELAPSED, _STARTS, _RESTING, _LABEL, _VALUES = range(6)
-UNLABELLED = -1
 _NEW, _MOVING, _AT_REST = range(3)
 # What a `Stepper` remembers between rows, of the stream and of each state channel.
 _STREAM = np.dtype(

@@ -7,12 +7,16 @@ import numpy as np
 from reno_ros.arrays import Bools, Floats
 from reno_ros.errors import RenoError
 from reno_ros.signals.blocks import spread_blocks
+from reno_ros.signals.period import measure_period, row_period
+from reno_ros.signals.recording import Recording
 from reno_ros.signals.steps import Steps
 
 # A step of more than this many dt is a gap. Two lost samples in a row still make a step.
 GAP_STEPS = 3.5
-# Samples that are stamped in bursts show their true period only over this many steps.
-BURST_STEPS = 16
+# Where stamps are uneven and this share of the steps lose samples, each of those is a gap.
+_OFTEN_LOST = 0.02
+# A model that ignores the stamps takes a log whose period is within this factor of its own.
+_SAME_RATE = 1.5
 # A step that is stamped shorter than this share of dt is misdated, and is taken as whole.
 SHORTEST_SHARE = 0.25
 # The stamps are followed unless they roughen the changes by more than rounding does.
@@ -35,18 +39,29 @@ class Timing:
     def measure(cls, steps: Steps) -> "Timing":
         """Find the step length, and whether the stamps explain the sizes of the changes."""
         steps = steps.where(spread_blocks(len(steps)))
-        elapsed = steps.elapsed
-        bursts = max(1, min(len(elapsed) // BURST_STEPS, 1000))
-        whole = elapsed[: len(elapsed) // bursts * bursts]
-        period = float(np.median(whole.reshape(bursts, -1).mean(axis=1)))
-        median = float(np.median(elapsed))
-        if period <= 0:
+        dt, wait, losses = measure_period(steps.elapsed, steps.after - steps.before)
+        if dt <= 0:
             raise RenoError("time stands still: most samples have the stamp of the one before")
-        dt = median if median > period / 2 else period
-        longest = max(GAP_STEPS * dt, 1.5 * float(np.percentile(elapsed, 90)))
+        longest = max(GAP_STEPS * dt, 1.25 * wait)
+        if wait and losses.mean() > _OFTEN_LOST:
+            longest = min(longest, (wait + float(steps.elapsed[losses].min())) / 2)
         even, stamped = cls(dt, longest, False), cls(dt, longest, True)
         roughening = stamped._roughness(steps) - even._roughness(steps)
         return stamped if roughening < MOST_ROUGHENING else even
+
+    def check_scale(self, recording: Recording) -> None:
+        """Raise if the recording's time is on another scale than a model with this timing."""
+        times, columns = recording.times, list(recording.states.T)
+        factor = GAP_STEPS if self.follows_stamps else _SAME_RATE
+        period = row_period(times, columns)
+        # A driver may repeat each state, and then the model's step spans several rows.
+        if period > factor * self.dt or (
+            period < self.dt / factor and row_period(times, columns, True) < self.dt / factor
+        ):
+            raise RenoError(
+                f"the log has a step of {period:.6g} s, but the model's dt is {self.dt:.6g} s. "
+                "Check --time and --time-unit, or identify a model at this rate"
+            )
 
     def gaps(self, steps: Steps) -> Bools:
         """Mark the steps that span a gap in the data."""

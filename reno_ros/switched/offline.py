@@ -9,7 +9,8 @@ import numpy as np
 
 from reno_ros.errors import RenoError
 from reno_ros.files import PathLike
-from reno_ros.logs.reading import Log, listed, read_logs, urdf_for
+from reno_ros.logs.options import LogOptions
+from reno_ros.logs.reading import Log, open_runs, read_logs, urdf_for
 from reno_ros.parallel import all_cores
 from reno_ros.settings import from_keywords
 from reno_ros.signals.channels import Patterns
@@ -51,13 +52,15 @@ def identify(
 
     `state` and `input` choose a file's channels, and `labels` one that teaches the contact states,
     as "CHANNEL" or "CHANNEL>5". `Recording.labelled` adds labels to arrays. The settings are
-    `modes`, `tolerance`, `outlier_budget` and `horizon`.
+    `modes`, `tolerance`, `outlier_budget` and `horizon`, and the options of `open_log`.
+    Files that each hold some of the channels are one run, and are joined by time.
 
     With `urdf`, a path or the text itself, the channels default to its joints, and there are the
     settings `tips`, `effort` and `base`. A bag with no `state` uses its own `robot_description`.
     """
+    options = LogOptions.take(settings)
     chosen = from_keywords(IdentifySettings, settings)
-    given = listed(logs)
+    given = open_runs(logs, options, state, input)
     if urdf or not (len(state) or isinstance(given[0], Recording)):
         urdf = urdf_for(given[0], urdf)
         from reno_ros.switched.body_fitting import identify_body

@@ -109,3 +109,28 @@ def test_errors_are_one_message_and_destroy_nothing(reno, log, model, tmp_path):
         assert result.status and not result.out and result.err.count("\n") == 1
         assert cause in result.err
     assert log.read_bytes() == before and SwitchedModel.load(model)
+
+
+def test_channels_gives_each_ones_rate_range_and_missing_share(reno, tmp_path):
+    rows = "".join(f"{row / 100},{row},{'' if row % 4 else -row}\n" for row in range(100))
+    (path := tmp_path / "a.csv").write_text(f"time,a,b\n{rows}")
+    assert reno("channels", path, "--json").data["details"] == {
+        "a": {"rate": pytest.approx(100), "min": 0, "max": 99, "missing": 0},
+        "b": {"rate": pytest.approx(25), "min": -96, "max": 0, "missing": 0.75},
+    }
+    assert reno("channels", path).out.splitlines()[2].split() == ["b", "25", "-96", "-0", "75%"]
+
+
+def test_the_time_that_was_used_is_printed_and_the_options_reach_the_reader(reno, model, tmp_path):
+    run, out = cart(600).recording, tmp_path / "out"
+    names = [name.replace("cart", "sled") for name in run.channels.all]
+    other = Recording.from_arrays(
+        np.round(1e3 * run.times), run.states, run.inputs, names[:2], names[2:]
+    )
+    log = write_csv(tmp_path / "ms.csv", other)
+    assert "--time-unit" in reno("identify", log, *CHANNELS, "--out", out).err
+    found = reno("identify", log, *CHANNELS, "--out", out, "--time-unit", "ms", "--horizon", 0)
+    assert "Time is time, in ms, at 200 Hz." in found.out
+    words = "--time-unit", "ms", "--rename", "sled=cart", "--start", 1, "--end", 2, "--json"
+    found = reno("predict", model, log, "--out", out, *words).data
+    assert (found["rows"], found["time"][0]["unit"]) == (201, "ms") and found["valid"] > 190
