@@ -22,6 +22,8 @@ import numpy as np
 import onnx
 from threadpoolctl import threadpool_limits
 
+from benchmarks.reliability import log_targets
+from benchmarks.reliability.log_targets import Target
 from benchmarks.reliability.mutations import INTEGERS, mutated_bytes, mutated_json, mutated_text
 from reno_ros import RenoError, Surrogate, identify
 from reno_ros.link.frames import FrameParser, Kind, SerialFrame, encode
@@ -35,8 +37,6 @@ from reno_ros.switched.model.switched_model import SwitchedModel
 
 MEMORY_BYTES, SECONDS_AN_INPUT = 4 << 30, 5
 STORED_MODEL = Path(__file__).parents[2] / "tests/released/switched_with_names.json"
-
-Target = Callable[[Random], None]
 
 
 def channel_names(folder: Path) -> Target:
@@ -164,9 +164,12 @@ def field_messages(folder: Path) -> Target:
     return attempt
 
 
+# These open a file for each input, which takes a hundred times longer.
+FILE_TARGETS = log_targets.text_tables, log_targets.binary_tables, log_targets.bags
+_QUICK_TARGETS = channel_names, log_targets.renamings, log_targets.stamps, serial_frames
 TARGETS = {
     target.__name__: target
-    for target in (channel_names, serial_frames, switched_models, operator_files, field_messages)
+    for target in (*_QUICK_TARGETS, switched_models, operator_files, field_messages, *FILE_TARGETS)
 }
 
 
@@ -191,7 +194,7 @@ def fuzz(name: str, seeds: range, folder: Path) -> tuple[Counter[str], float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--inputs", type=int, default=100_000)
+    parser.add_argument("--inputs", type=int, default=100_000, help="A tenth of it for logs.")
     parser.add_argument("--first", type=int, default=0, help="The first input's seed.")
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS)
     arguments = parser.parse_args()
@@ -199,9 +202,11 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     # Unhandled, this timer's signal ends the process, even inside a library.
     signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS_AN_INPUT)
-    seeds, findings = range(arguments.first, arguments.first + arguments.inputs), 0
+    findings = 0
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.targets:
+            count = arguments.inputs // (10 if TARGETS[name] in FILE_TARGETS else 1)
+            seeds = range(arguments.first, arguments.first + count)
             outcomes, slowest = fuzz(name, seeds, Path(folder))
             findings += outcomes["findings"]
             print(f"{name}: {dict(outcomes)}, slowest {1e3 * slowest:.0f} ms", flush=True)

@@ -46,7 +46,7 @@ class BagStorage:
                 packed, file = file, Path(stack.enter_context(TemporaryDirectory()), file.stem)
                 with zstd.open(packed, "rb") as source, file.open("wb") as target:
                     shutil.copyfileobj(source, target)
-            kinds = {".bag": rosbag1.Reader, ".mcap": _McapReader}
+            kinds: dict[str, Any] = {".bag": rosbag1.Reader, ".mcap": _McapReader}
             reader = kinds.get(file.suffix.lower(), _Sqlite3Reader)(file)
             reader.open()
             stack.callback(reader.close)
@@ -102,7 +102,8 @@ class _Sqlite3Reader(Sqlite3Reader):
 
     def _open(self) -> None:
         assert self.dbconn is not None
-        query, definitions = self.dbconn.execute, {}
+        query: Any = self.dbconn.execute
+        definitions = {}
         if query("SELECT 1 FROM sqlite_master WHERE name = 'message_definitions'").fetchall():
             columns = "topic_type, encoding, encoded_message_definition"
             for kind, encoding, text in query(f"SELECT {columns} FROM message_definitions"):

@@ -13,8 +13,8 @@ _DATE = re.compile(
     re.I,
 )
 _DURATION = re.compile(r"(\d+ days?,? )?\d{1,4}:\d\d(:\d\d)?([.,:]\d+)?( ?[ap]m)?", re.I)
-# Lists as Python, numpy, rclpy and MATLAB print them.
-_LIST = re.compile(r"(array)?[\[({].*[\])}]", re.S)
+# Lists as Python, numpy, rclpy and MATLAB print them. "(1.5)" is an accountant's negative number.
+_LIST = re.compile(r"\[.*\]|\{.*\}|\((?!\d+,\d+\))[^,]*,.*\)|array\(.*\)", re.S)
 _WRAPPING = r"^array\((.[a-zA-Z].,)?|np\.\w+\(|, dtype=\w+|[\[\](){}\x27\x22]"
 
 

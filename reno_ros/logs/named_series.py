@@ -71,7 +71,7 @@ def find_keys(
     arrays = sheet.arrays(cells, f"{clock} IS NOT NULL", rows)
     (times, *columns), codes = arrays[len(candidates) :], arrays[: len(candidates)]
     is_lone = any(is_value_name(column.name) for column in values)
-    keys, whole = [], np.zeros(len(times), np.uint64)
+    keys, whole = list[Column](), np.zeros(len(times), np.uint64)
     for column, code in zip(candidates, codes, strict=True):
         finer = whole * np.uint64(1_000_003) + code
         is_named = _is_key_name(column.name) or (is_lone and column.kind == Cell.TEXT)

@@ -42,7 +42,7 @@ class OpenLog(os.PathLike[str]):
         return os.fspath(log_file(self.paths[0]))
 
     def __str__(self) -> str:
-        return " + ".join(map(os.fspath, self.paths))
+        return " + ".join(map(str, self.paths))
 
     def channel_names(self) -> list[str]:
         """List the numeric channels."""

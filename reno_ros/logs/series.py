@@ -151,7 +151,7 @@ def _time_order(parts: Sequence[Series], rows: Sequence[Ints]) -> Floats:
         keys.append([episodes, times, places - np.maximum.accumulate(places * (steps != 0))])
     restarts = [int(key[0].max(initial=0)) for key in keys]
     if min(restarts) < max(restarts):
-        names = (next(iter(parts[pick(restarts)].columns)) for pick in (np.argmax, np.argmin))
+        names = (next(iter(parts[restarts.index(pick(restarts))].columns)) for pick in (max, min))
         raise RenoError(
             "time starts again more often for {} than for {}, so they cannot be joined".format(
                 *names

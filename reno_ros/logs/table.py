@@ -133,9 +133,9 @@ class Table:
         except TimeError as error:
             return Survey(found, [], [str(error)])
         for part in parts:
-            for name, column in part.columns.items():
-                own = ~np.isnan(column)
-                period = np.nan if own.all() else row_period(part.times[own], [column[own]])
+            for name, values in part.columns.items():
+                own = ~np.isnan(values)
+                period = np.nan if own.all() else row_period(part.times[own], [values[own]])
                 rate = 1 / period if period > 0 else part.time_base.rate if own.all() else np.nan
                 found[name] = found[name]._replace(rate=rate)
         bases = {
@@ -286,7 +286,9 @@ class Table:
 
 def _drop_cut_line(ends: Bools, columns: Sequence[Floats]) -> tuple[str, ...]:
     """The last cell that such a line has may have lost digits."""
-    rows = np.flatnonzero(has_value(columns)) if not ends.all() else ()
+    if ends.all():
+        return ()
+    rows = np.flatnonzero(has_value(columns))
     if len(rows) < 2 or ends[rows[-1]] or not ends[rows[:-1]].all():
         return ()
     for column in columns:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -73,7 +74,7 @@ def text_sheet(path: Path, message_type: str = "", needs_header: bool = True) ->
 
     def typed(kinds: Sequence[str], parallel: bool = True) -> duckdb.DuckDBPyRelation:
         columns = {f"c{index}": kind for index, kind in enumerate(kinds)}
-        quotes = {"quotechar": '"', "escapechar": '"'}
+        quotes: dict[str, Any] = {"quotechar": '"', "escapechar": '"'}
         return scan(
             sep=separator, skiprows=header.rows, columns=columns, parallel=parallel, **quotes
         )

@@ -50,6 +50,11 @@ def message_fields(message: Any) -> dict[str, MessageField]:
     return fields
 
 
+def field_getters(message: Any) -> dict[str, Getter]:
+    """Map the names of a message's own numeric fields to their readers."""
+    return {name: own.get for name, own in message_fields(message).items() if not own.is_spare}
+
+
 def stamp_of(message: Any) -> float | None:
     """Return the header's stamp in seconds, or None where it is absent or zero."""
     try:
@@ -80,7 +85,7 @@ def layout_of(message: Any) -> tuple[Any, ...]:
             layout.append(count)
         elif isinstance(items[0], str):
             layout.append(frozenset(items))
-        elif _has_names(type(items[0])):
+        elif _has_names(items[0].__class__):
             layout.append(frozenset((_key_of(item), layout_of(item)) for item in items))
         else:
             layout.append(count)
@@ -124,7 +129,7 @@ def _numbers(value: Any, place: _Place, names: _Names | None) -> Iterator[tuple[
         yield place, False
     elif isinstance(value, bytes) and len(value) == 1:  # rclpy's `byte`
         yield place.then(ord, ""), False
-    elif fields := _field_names(type(value)):
+    elif fields := _field_names(value.__class__):
         for field in filter(_NAME_LISTS.fullmatch, fields):
             if _are_names(getattr(value, field)):
                 names = _Names(place, field, getattr(value, field))
@@ -140,7 +145,7 @@ def _numbers(value: Any, place: _Place, names: _Names | None) -> Iterator[tuple[
 
 
 def _entries(items: Any, place: _Place, names: _Names | None) -> Iterator[tuple[_Place, bool]]:
-    keys = [_key_of(item) for item in items] if _has_names(type(items[0])) else []
+    keys = [_key_of(item) for item in items] if _has_names(items[0].__class__) else []
     # A trajectory's points hold one array each for the joints, and are not themselves joints.
     is_nested = bool(_array_paths(items[0], "")) and not keys
     for index, item in enumerate(items):
@@ -226,7 +231,7 @@ def _is_array(value: Any) -> bool:
 def _array_paths(value: Any, path: str) -> list[str]:
     if _is_array(value):
         return [path[1:]]
-    fields = _field_names(type(value))
+    fields = _field_names(value.__class__)
     return [each for f in fields for each in _array_paths(getattr(value, f), f"{path}.{f}")]
 
 

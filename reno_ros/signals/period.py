@@ -17,6 +17,8 @@ _LONG = 1.4
 _STRETCH = 32
 # Stretches count if they are within this share of the median one, or within the usual scatter.
 _ALIKE = 0.05
+# Losses are common from this share of the intervals.
+OFTEN_LOST = 0.02
 # What the stamps alone are worth, as log odds, and the most periods that a loss is tried with.
 _PRIOR, _LONGEST_TRIED = 3.0, 32
 # Samples that come this many times faster than their mean rate look like a burst.
@@ -100,8 +102,11 @@ def _mean_interval(elapsed: Floats, is_long: Bools, losses: Bools, typical: floa
         kept = whole if whole.any() else kept
         heads = np.flatnonzero(is_long[kept] | (np.arange(kept.sum()) == 0))
     else:
-        # Jitter blurs the line between one period and two, so short losses count as what they span.
-        periods[losses] = np.maximum(np.round(elapsed[losses] / usual), 1)
+        # Jitter blurs the line between one period and two. It cancels over three intervals.
+        doubtful = is_long if np.mean(losses & (elapsed < 3 * usual)) > OFTEN_LOST else losses
+        rows, excess = np.flatnonzero(doubtful), np.pad(elapsed / usual - 1, 1)
+        beside = np.where(np.pad(doubtful, 1), 0, excess)
+        periods[rows] += np.round(excess[rows + 1] + beside[rows] + beside[rows + 2]).clip(0)
         kept = periods <= 2
         heads = np.arange(kept.sum())
     firsts = heads[np.unique(heads // _STRETCH, return_index=True)[1]]

@@ -17,12 +17,12 @@ class Renaming:
     def __init__(self, rules: Patterns = (), names: Collection[str] = ()) -> None:
         self.rules: dict[str, str] = {}
         for rule in split_patterns(rules):
-            old, *new = (side.strip() for side in re.split(":?=", rule))
-            if len(new) != 1 or not old or not new[0]:
+            old, _, new = (side.strip() for side in rule.replace(":=", "=").partition("="))
+            if not old or not new or "=" in new:
                 raise RenoError(f"a renaming must be OLD=NEW, not {rule!r:.200}")
-            if old in self.rules or new[0] in self.rules.values():
+            if old in self.rules or new in self.rules.values():
                 raise RenoError(f"{rule!r} repeats a name of an earlier renaming")
-            self.rules[old] = new[0]
+            self.rules[old] = new
         olds, self._swaps = {new: old for old, new in self.rules.items()}, dict(self.rules)
         for new in olds.keys() - self.rules.keys():
             freed = olds[new]

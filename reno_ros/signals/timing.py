@@ -7,14 +7,12 @@ import numpy as np
 from reno_ros.arrays import Bools, Floats
 from reno_ros.errors import RenoError
 from reno_ros.signals.blocks import spread_blocks
-from reno_ros.signals.period import measure_period, row_period
+from reno_ros.signals.period import OFTEN_LOST, measure_period, row_period
 from reno_ros.signals.recording import Recording
 from reno_ros.signals.steps import Steps
 
 # A step of more than this many dt is a gap. Two lost samples in a row still make a step.
 GAP_STEPS = 3.5
-# Where stamps are uneven and this share of the steps lose samples, each of those is a gap.
-_OFTEN_LOST = 0.02
 # A model that ignores the stamps takes a log whose period is within this factor of its own.
 _SAME_RATE = 1.5
 # A step that is stamped shorter than this share of dt is misdated, and is taken as whole.
@@ -43,7 +41,8 @@ class Timing:
         if dt <= 0:
             raise RenoError("time stands still: most samples have the stamp of the one before")
         longest = max(GAP_STEPS * dt, 1.25 * wait)
-        if wait and losses.mean() > _OFTEN_LOST:
+        # Uneven stamps are not followed, so a short loss would pass for a whole step.
+        if wait and losses.mean() > OFTEN_LOST:
             longest = min(longest, (wait + float(steps.elapsed[losses].min())) / 2)
         even, stamped = cls(dt, longest, False), cls(dt, longest, True)
         roughening = stamped._roughness(steps) - even._roughness(steps)

@@ -118,7 +118,7 @@ def test_channels_gives_each_ones_rate_range_and_missing_share(reno, tmp_path):
         "a": {"rate": pytest.approx(100), "min": 0, "max": 99, "missing": 0},
         "b": {"rate": pytest.approx(25), "min": -96, "max": 0, "missing": 0.75},
     }
-    assert reno("channels", path).out.splitlines()[2].split() == ["b", "25", "-96", "-0", "75%"]
+    assert reno("channels", path).out.splitlines()[2].split() == ["b", "25", "-96", "0", "75%"]
 
 
 def test_the_time_that_was_used_is_printed_and_the_options_reach_the_reader(reno, model, tmp_path):

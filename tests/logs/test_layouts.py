@@ -69,8 +69,12 @@ LAYOUTS = {
             "%time,"
             + ",".join(
                 f"field.transforms0.{field}"
-                for field in ("header.stamp", "header.frame_id", "child_frame_id")
-                + tuple(f"transform.translation.{axis}" for axis in "xyz")
+                for field in (
+                    "header.stamp",
+                    "header.frame_id",
+                    "child_frame_id",
+                    *(f"transform.translation.{axis}" for axis in "xyz"),
+                )
             ),
             beside(2 * NS, 2 * NS + 7) + EPOCH * 10**9,
             beside(NS, NS + 10**6) + 10**9,
