@@ -127,10 +127,7 @@ class Bag:
             for part in self._series(names, wanted):
                 bases[part.time_base.column] = part.time_base
                 for name, column in part.columns.items():
-                    known = column[np.isfinite(column)]
-                    low, high = (known.min(), known.max()) if len(known) else (np.nan, np.nan)
-                    missing = 1 - len(known) / max(len(column), 1)
-                    found[name] = ChannelSummary(part.time_base.rate, low, high, missing)
+                    found[name] = ChannelSummary.of(column, part.time_base.rate)
         if not found:
             causes = "".join(f"; {fault}" for fault in list(self._faults.values())[:4])
             raise RenoError(f"{self._path} has no numeric channel{causes}")

@@ -74,6 +74,9 @@ class Joined:
         parts = self.series(channels.all)
         ends = {next(iter(part.columns)): _last_known(part) for part in parts}
         name, recording = min(ends, key=ends.__getitem__), aligned(channels, parts)
+        used = {self._parts[self._places[each][0]][0] for each in channels.all}
+        if idle := [label for label, _ in self._parts if label not in used]:
+            recording = recording.noted(f"no state or input comes from {', '.join(idle)}")
         if (known := recording.times <= ends[name]).all():
             return recording
         return recording[known].noted(f"{name} ends at {ends[name]:.15g} s, and so does the log")

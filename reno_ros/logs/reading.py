@@ -12,7 +12,13 @@ from reno_ros.errors import RenoError, unknown_name
 from reno_ros.files import PathLike
 from reno_ros.logs.formats import log_file, open_source
 from reno_ros.logs.options import LogOptions
-from reno_ros.logs.source import EmptyChannelsError, LogSource, MoreChannelsError, Survey
+from reno_ros.logs.source import (
+    ChannelSummary,
+    EmptyChannelsError,
+    LogSource,
+    MoreChannelsError,
+    Survey,
+)
 from reno_ros.signals.alignment import SAME_CLOCK
 from reno_ros.signals.channels import ChannelNames, Channels, Patterns, split_patterns
 from reno_ros.signals.labels import LabelRule, held_labels
@@ -51,6 +57,8 @@ class OpenLog(os.PathLike[str]):
     def survey(self) -> Survey:
         """Describe each numeric channel."""
         found, renamed = self._source.survey(), self._renaming()
+        if self.options.start is not None or self.options.end is not None:
+            found = self._cut_survey(found)
         return found._replace(channels={renamed(n): each for n, each in found.channels.items()})
 
     def filled_names(self) -> list[str]:
@@ -128,26 +136,40 @@ class OpenLog(os.PathLike[str]):
         return names
 
     def _cut(self, recording: Recording) -> Recording:
-        start, end, times = self.options.start, self.options.end, recording.times
-        given = [bound for bound in (start, end) if bound is not None]
-        if not given:
+        if self.options.start is None and self.options.end is None:
             return recording
-        first, last, origin = float(times.min()), float(times.max()), 0.0
-        # Nobody types a date in seconds, so bounds far before the log count from its first row.
-        if max(given) < first / 2 and last - first < first:
-            origin = first
-            recording = recording.noted(
-                f"start and end count from the first row, at {first:.15g} s"
-            )
-        slack = 4 * np.spacing(max(abs(first), abs(last)))
-        low, high = -np.inf if start is None else start, np.inf if end is None else end
-        keep = (times >= origin + low - slack) & (times <= origin + high + slack)
+        low, high, notes = self._window(recording.times.min(), recording.times.max())
+        keep = (recording.times >= low) & (recording.times <= high)
         if not keep.any():
+            raise RenoError(f"{self} has a gap from start to end")
+        return recording[keep].noted(*notes)
+
+    def _window(self, first: float, last: float) -> tuple[float, float, list[str]]:
+        """Return the times that `start` and `end` mean in a log of this span, and any note."""
+        start, end, notes = self.options.start, self.options.end, []
+        low, high = -np.inf if start is None else start, np.inf if end is None else end
+        # Nobody types a date in seconds, so bounds far before the log count from its first row.
+        if (low if end is None else high) < first / 2 and last - first < first:
+            low, high = first + low, first + high
+            notes.append(f"start and end count from the first row, at {first:.15g} s")
+        slack = 4 * np.spacing(max(abs(first), abs(last)))
+        if low - slack > last or high + slack < first:
             raise RenoError(
                 f"{self} has no row between start and end: "
                 f"it runs from {first:.15g} to {last:.15g} s"
             )
-        return recording[keep]
+        return low - slack, high + slack, notes
+
+    def _cut_survey(self, whole: Survey) -> Survey:
+        self._source.names()
+        parts = self._source.series([n for n, each in whole.channels.items() if each.missing < 1])
+        firsts, lasts = zip(*(part.span for part in parts), strict=True)
+        (low, high, notes), channels = self._window(min(firsts), max(lasts)), dict(whole.channels)
+        for part in parts:
+            keep = (part.times >= low) & (part.times <= high)
+            for name, column in part.columns.items():
+                channels[name] = ChannelSummary.of(column[keep], channels[name].rate)
+        return Survey(channels, whole.time_bases, whole.notes + notes)
 
     def _labels(self, text: str, recording: Recording) -> Ints:
         rule = LabelRule.parse(text)

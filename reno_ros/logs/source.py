@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
+from reno_ros.arrays import Floats
 from reno_ros.errors import RenoError
 from reno_ros.logs.series import Series
 from reno_ros.signals.channels import ChannelNames, Channels
@@ -16,6 +19,13 @@ class ChannelSummary(NamedTuple):
     low: float
     high: float
     missing: float
+
+    @classmethod
+    def of(cls, values: Floats, rate: float) -> "ChannelSummary":
+        """Describe a channel's values."""
+        known = values[np.isfinite(values)]
+        low, high = (known.min(), known.max()) if len(known) else (np.nan, np.nan)
+        return cls(rate, low, high, 1 - len(known) / max(len(values), 1))
 
 
 class Survey(NamedTuple):

@@ -16,6 +16,7 @@ from reno_ros.settings import from_keywords
 from reno_ros.signals.channels import Patterns
 from reno_ros.signals.cleaning import drop_causes, moving_steps
 from reno_ros.signals.recording import Recording
+from reno_ros.signals.wraps import wrap_notes
 from reno_ros.switched.certification.certifier import certified
 from reno_ros.switched.certification.tree import TreeCounts
 from reno_ros.switched.detection.contacts import LEAST_LABELS, taught_states
@@ -89,7 +90,7 @@ def _identification(
     steps, dropped = moving_steps(recordings)
     least = least_pairs(channels, settings.modes)
     _require(len(steps), least, dropped)
-    prepared = prepare(steps)
+    prepared, wraps = prepare(steps), wrap_notes(steps, channels.state)
     del steps
     dropped.update(prepared.dropped)
     _require(prepared.whole_steps, least, dropped)
@@ -107,6 +108,7 @@ def _identification(
     pairs = drafted.model.sampling.whole_pairs(prepared.steps)
     model = certified(drafted.model, pairs, drafted.examiner, counts)
     notes = tuple(dict.fromkeys(note for recording in recordings for note in recording.notes))
+    notes += tuple(wraps)
     return Identification(model, drafted, dict(+dropped), notes, counts)
 
 

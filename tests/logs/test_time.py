@@ -130,6 +130,7 @@ def test_start_and_end(tmp_path, origin, given):
     path = saved(tmp_path, text("time,x", origin + T, X))
     found = read_log(path, "x", start=given + 1, end=given + 2)
     np.testing.assert_array_equal(found.states[:, 0], X[200:401])
+    assert open_log(path, end=given + 0.1).survey().channels["x"].high == X[:21].max()
     with pytest.raises(RenoError, match="it runs from"):
         read_log(path, "x", start=given + 5)
 

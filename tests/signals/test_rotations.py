@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from systems import cart
 
+from reno_ros import Recording
+from reno_ros.signals.cleaning import moving_steps
 from reno_ros.signals.rotations import Unwrapper, may_wrap
+from reno_ros.signals.wraps import wrap_notes
 
 SWING = cart(1500).recording.states[:, :1]
 
@@ -37,3 +40,10 @@ def test_whole_words_tell_an_angle_from_a_rate():
     angles = ["/joint_states/swivel_joint/position", "swivel", "wrist", "twist_joint/pos", "door"]
     rates = ["/joint_states/swivel_joint/velocity", "dq0", "vx", "yaw_rate", "jointVel", "qvel[1]"]
     assert all(map(may_wrap, angles)) and not any(map(may_wrap, rates))
+
+
+def test_a_wrap_that_is_not_undone_is_named():
+    turns = np.c_[(10 * SWING + 0.7) % 1, SWING]
+    steps = moving_steps([Recording.from_arrays(np.arange(len(turns)) / 200, turns)])[0]
+    (note,) = wrap_notes(steps, ["wheel", "cart"])
+    assert note.startswith("wheel seems to wrap")
