@@ -24,10 +24,24 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- The Python libraries are in setup.cfg: rosdep has no key for OSQP or onnx, so pip installs them. -->
+  <!-- setup.cfg has all the Python libraries, with their versions. rosdep has keys for only these. -->
+  <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-onnxruntime-pip</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-serial</exec_depend>
 
+  <test_depend>python3-h5py</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-joblib</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-yaml</test_depend>
   <test_depend>ros2launch</test_depend>
 
   <export>

@@ -9,7 +9,7 @@ from reno_ros.read_only import redirect_kernel_cache
 if TYPE_CHECKING:
     from reno_ros.control.plans.planner import Planner
     from reno_ros.control.plans.target import Target
-    from reno_ros.logs.reading import read_log
+    from reno_ros.logs.reading import open_log, read_log
     from reno_ros.operators.surrogate import Surrogate
     from reno_ros.signals.recording import Recording
     from reno_ros.solver.api import solve
@@ -29,6 +29,7 @@ __all__ = [
     "SwitchedModel",
     "Target",
     "identify",
+    "open_log",
     "read_log",
     "solve",
 ]
@@ -42,6 +43,7 @@ _HOMES = {
     "SwitchedModel": "switched.model.switched_model",
     "Target": "control.plans.target",
     "identify": "switched.offline",
+    "open_log": "logs.reading",
     "read_log": "logs.reading",
     "solve": "solver.api",
 }

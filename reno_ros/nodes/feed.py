@@ -12,6 +12,7 @@ from reno_ros.nodes.freshness import Freshness
 from reno_ros.nodes.subscriptions import QUEUE_DEPTH, Callback, Subscriptions
 from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels, select
+from reno_ros.signals.renaming import Renaming
 from reno_ros.signals.stream import Catalogue, SampleStream
 
 # A state channel is reported as silent after this many seconds.
@@ -35,11 +36,12 @@ class Feed:
         on_channels: Callable[[Channels], None],
         on_sample: Callable[[Sample, Any, float], None],
         choose: Callable[[Catalogue], Channels] | None = None,
+        rename: Sequence[str] = (),
     ) -> None:
         self._node = node
         self._chosen = choose or (lambda found: Channels.choose(state, input, found.channels))
         self._on_channels, self._on_sample = on_channels, on_sample
-        self._catalogue = Catalogue()
+        self._catalogue = Catalogue(Renaming(rename))
         self._stream: SampleStream | None = None
         self._pinned: Channels | None = None
         self._fault, self._retry = "no message has arrived yet", 0.0

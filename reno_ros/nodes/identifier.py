@@ -58,6 +58,11 @@ class IdentifierSettings(NodeSettings, OnlineSettings):
         "or else the URDF's joints.",
     )
     input: tuple[str, ...] = setting((), "The input channels: names or globs.")
+    rename: tuple[str, ...] = setting(
+        (),
+        "Rules OLD=NEW that rename words in the channels, after the topic, "
+        "so that one leg's model runs on another.",
+    )
     urdf: str = setting(
         "", "A URDF file to use. With no state and no model, the topic robot_description serves."
     )
@@ -136,10 +141,20 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
             # They were found in the node's namespace, and are again.
             state, input = (tuple(name.lstrip("/") for name in own) for own in self._patterns)
         choose = self._finder.choose if self._finder else None
-        self._feed = Feed(self, state or [JOINTS], input, self._use, self._on_sample, choose)
+        self._feed = Feed(
+            self, state or [JOINTS], input, self._use, self._on_sample, choose, settings.rename
+        )
         self._sample_time, self._label_fault = 0.0, ""
         if self._rule:
-            self._label_feed = Feed(self, [self._rule.channel], (), LabelRule.check, self._on_label)
+            self._label_feed = Feed(
+                self,
+                [self._rule.channel],
+                (),
+                LabelRule.check,
+                self._on_label,
+                None,
+                settings.rename,
+            )
         if stored:
             self._start_from(stored)
         self._timer = self.create_steady_timer(_POLL_PERIOD, self._poll)

@@ -63,6 +63,7 @@ def recording_for(model: ModelParameters, log: Recording | PathLike, labels: str
             f"the log has the channels {', '.join(found.all)}, "
             f"but the model needs {', '.join(wanted.all)}"
         )
+    model.sampling.timing.check_scale(recording)
     return replace(recording, channels=channels)
 
 
