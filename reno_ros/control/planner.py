@@ -28,7 +28,7 @@ _SECANT_STEPS = 8
 # Force grows as a power of depth: from a flat punch's 1 to past 3 for a blunt shape on a thin pad.
 _FIRST_POWER, _POWERS = 2.0, (0.8, 5.0)
 # The search for a position only samples: the peak jumps from one knob to another.
-_SEARCH = {"candidates": 64, "rounds": 4, "descents": 0}
+_SEARCH = {"candidates": 48, "rounds": 5, "descents": 0}
 # A usual press's force over its overlap's volume, in shear moduli a thickness.
 _FIRST_STIFFNESS = 8.0
 # Peak pressure grows as a power of force, give or take the second: a ball's is from 1/3 to 1/2.

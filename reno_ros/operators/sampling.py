@@ -17,10 +17,10 @@ class GridTransform:
     def __init__(
         self, axes: Sequence[Axis], modes: Sequence[int], grid: Sequence[int], dtype: type = float
     ) -> None:
-        self._weights: list[Floats] = [
+        self._weights: list[np.ndarray] = [
             a.weights(n).astype(dtype) for a, n in zip(axes, grid, strict=True)
         ][::-1]
-        self._ones: list[Floats] = [np.ones(count, dtype) for count in reversed(modes)]
+        self._ones: list[np.ndarray] = [np.ones(count, dtype) for count in reversed(modes)]
         self._analysis = _plan(axes, grid, modes, Axis.analyse, analysis_matrix, dtype)
         self._synthesis = _plan(axes, modes, grid, Axis.synthesise, synthesis_matrix, dtype)
 

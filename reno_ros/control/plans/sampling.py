@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.stats import qmc
 
 from reno_ros.arrays import Floats
 
@@ -31,21 +32,22 @@ def ranked(
         if index and len(points):
             # Centring on each of the elite, and not on their mean, keeps separate valleys alive.
             centres = points[random.integers(min(size, len(points)), size=candidates)]
-            moves = 12**0.5 * spread * (_sequences(random, shape) - 0.5)
+            moves = 12**0.5 * spread * (_held(random.random(shape), random) - 0.5)
             fresh = (centres + moves).clip(0, 1)
         else:
-            fresh = _sequences(random, shape)
+            even = qmc.Halton(shape[2], seed=random).random(candidates * shape[1])
+            fresh = _held(random.permutation(even).reshape(shape), random)
         points, costs = np.concatenate([points, fresh]), np.concatenate([costs, cost(fresh)])
         order = np.argsort(costs)[: np.isfinite(costs).sum()]
         points, costs = points[order], costs[order]
     return points
 
 
-def _sequences(random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    """Draw from the box. Each sequence holds its rows for a while: fresh ones would average out."""
-    values = random.random(shape)
-    pace = shape[1] ** -random.random(shape[0])
-    for step in range(1, shape[1]):
-        held = random.random(shape[0]) > pace
-        values[held, step] = values[held, step - 1]
-    return values
+def _held(sequences: Floats, random: np.random.Generator) -> Floats:
+    """Have each sequence hold its rows for a while, since fresh ones would average out."""
+    count, steps = sequences.shape[:2]
+    pace = steps ** -random.random(count)
+    for step in range(1, steps):
+        held = random.random(count) > pace
+        sequences[held, step] = sequences[held, step - 1]
+    return sequences
