@@ -17,6 +17,9 @@ from reno_ros.nodes.subscriptions import matching_qos, message_type
 from reno_ros.signals.channels import select, topic_prefixes
 from reno_ros.signals.messages import Getter, field_getters, stamp_of
 
+# A stream that has had the leader's very stamp within this time shares its trigger, and is awaited.
+PAIRING_SECONDS = 3.0
+
 
 class SilentTopic(RenoError):
     """A topic's newest message is too old to use."""
@@ -131,8 +134,7 @@ class FrameTopics:
         self.numbers = {name: HeldNumber(node, name, self._heard) for name in numbers}
         self.leader, *self._others = self._all = [*self.fields, *self.numbers.values()]
         self._answer, self._is_due = answer, False
-        # Streams that once had the leader's very stamp come from one camera, and are waited for.
-        self._in_step: set[HeldTopic] = set()
+        self._paired_until: dict[HeldTopic, float] = {}
 
     def refresh(self) -> list[str]:
         """Look at the graph, and list what is wrong."""
@@ -150,18 +152,15 @@ class FrameTopics:
                 raise SilentTopic(f"{topic.name} has been silent for over {max_age:g} s (max_age)")
 
     def _heard(self, topic: HeldTopic) -> None:
-        was_waiting = self._is_due and topic is self.leader
         self._is_due |= topic is self.leader or self.leader.is_latched
         if not self._is_due or any(each.message is None for each in self._all):
             return
         stamp = stamp_of(self.leader.message) if self.fields[1:] else None
         for other in self.fields[1:]:
             if stamp and stamp_of(other.message) == stamp and not other.is_latched:
-                self._in_step.add(other)
-            elif other in self._in_step and not was_waiting:
+                self._paired_until[other] = time.monotonic() + PAIRING_SECONDS
+            elif time.monotonic() < self._paired_until.get(other, 0):
                 return
-            else:
-                self._in_step.discard(other)
         self._is_due = False
         self._answer()
 

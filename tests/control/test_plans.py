@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from manual import snippets
 from plates import GRID, MOST_HEATING, torch, write_plate
 
 from reno_ros import Planner, RenoError, Surrogate, Target
@@ -131,3 +132,11 @@ def test_a_deadline_gives_the_best_so_far_and_the_next_plan_starts_from_the_last
 def test_a_bad_problem_is_named(plate, options, cause):
     with pytest.raises(RenoError, match=cause):
         planner(plate, **{"cost": Target(0.0)} | options).plan(COLD)
+
+
+def test_the_snippet_of_the_docs(plate):
+    (code,) = snippets("planning.md")
+    wanted = heated(plate, np.linspace([0.2, 0.3], [0.8, 0.6], 15))[-1]
+    names = {"model": plate, "torch": torch, "state": COLD, "wanted": wanted}
+    exec(code.replace("controls=torch", "controls=torch, parameters=1.0"), names)
+    assert miss(names["plan"].states[-1], wanted) < 0.08
