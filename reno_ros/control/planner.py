@@ -176,8 +176,9 @@ class _Trials:
         return np.array(peaks)
 
     def ranked(self) -> list[Position]:
-        """List the positions that were tried, from the gentlest."""
-        return sorted(self._peaks, key=self._peaks.__getitem__)
+        """List the positions from the gentlest, and last a few that seemed to give no press."""
+        allowed = int(np.isfinite([*self._peaks.values()]).sum())
+        return sorted(self._peaks, key=self._peaks.__getitem__)[: allowed + 2 * _FINALISTS]
 
 
 def _checked(force: float) -> float:

@@ -56,7 +56,7 @@ class FrameSettings(Settings):
         (), "What missing pixels stand for, however many. Empty fills them from their neighbours."
     )
     max_age: float = setting(
-        2.5, "Seconds that the other topics' messages last, unless latched. 0 is for ever.", low=0
+        2.5, "Seconds for which a message is used, unless latched. 0 is for ever.", low=0
     )
 
 

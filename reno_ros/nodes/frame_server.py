@@ -33,11 +33,7 @@ class FrameServer:
             "~/output/" + re.sub(r"[^A-Za-z0-9]+|^(?=\d)|^$", "_", channel.name)
             for channel in model.signature.outputs
         ]
-        for topic in self._output_topics:
-            try:
-                node.resolve_topic_name(topic)
-            except RuntimeError:
-                raise RenoError(f"{topic!r} is not a topic's name") from None
+        _require_distinct(node, [*self._output_topics, *dict.fromkeys(settings.input_topics)])
         self._constants: dict[str, float] = {}
         for name in settings.parameter_topics:
             with suppress(ValueError):
@@ -155,3 +151,15 @@ class FrameServer:
             offsets=offsets,
         )
         self._statuses.publish(status)
+
+
+def _require_distinct(node: ManagedNode[Any], names: list[str]) -> None:
+    seen = set()
+    for name in names:
+        try:
+            topic = node.resolve_topic_name(name)
+        except RuntimeError:
+            raise RenoError(f"{name!r} is not a topic's name") from None
+        if topic in seen:
+            raise RenoError(f"{topic} would carry two things: set output_topics")
+        seen.add(topic)

@@ -132,7 +132,7 @@ class FrameTopics:
     ) -> None:
         self.fields = [HeldTopic(node, name, self._heard) for name in fields]
         self.numbers = {name: HeldNumber(node, name, self._heard) for name in numbers}
-        self.leader, *self._others = self._all = [*self.fields, *self.numbers.values()]
+        self.leader, self._all = self.fields[0], [*self.fields, *self.numbers.values()]
         self._answer, self._is_due = answer, False
         self._paired_until: dict[HeldTopic, float] = {}
 
@@ -147,7 +147,7 @@ class FrameTopics:
 
     def require_fresh(self, max_age: float) -> None:
         """Raise if a topic that is not latched has fallen silent."""
-        for topic in self._others:
+        for topic in self._all:
             if max_age and not topic.is_latched and time.time() - topic.arrival > max_age:
                 raise SilentTopic(f"{topic.name} has been silent for over {max_age:g} s (max_age)")
 

@@ -182,7 +182,7 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
         self._requests += 1
         try:
             self.require_active()
-            left = self._time_left(request, received)
+            left, spare = self._time_left(request, received)
             started = Call(
                 self._model(request.model), request, response.answer, self.settings.max_values
             )
@@ -199,21 +199,23 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
                 why = None
             if not why:
                 pack(job.done)
-            # A large answer takes a while to pack. A partial one has left time for that.
-            reply(EXPIRED if not why and not request.partial and is_late() else why)
+            # A large answer takes a while to pack. A partial one may use the spare time for that.
+            reply(why or (EXPIRED if left() + spare * request.partial < 0 else None))
 
         self._scheduler.submit(Ticket(job, is_late, finish))
         if self._scheduler:
             self._turns.reset()
 
-    def _time_left(self, request: SurrogateRequest, received: int) -> Callable[[], float]:
-        """Return a clock of the nanoseconds until an answer must be ready."""
+    def _time_left(
+        self, request: SurrogateRequest, received: int
+    ) -> tuple[Callable[[], float], int]:
+        """Return a clock of the nanoseconds until an answer is due, and those to spare after."""
         deadline, clock = request.deadline.sec * 10**9 + request.deadline.nanosec, self.get_clock()
         if not deadline:
-            return lambda: math.inf
+            return lambda: math.inf, 0
         waited = time.time_ns() - received if received and not clock.ros_time_is_active else 0
         last = last_moment(clock.now().nanoseconds - waited, deadline)
-        return lambda: last - clock.now().nanoseconds
+        return lambda: last - clock.now().nanoseconds, deadline - last
 
     def _model(self, name: str) -> Surrogate:
         models = self._models
