@@ -9,7 +9,7 @@ _EMPTY = re.compile(r"|-?nan|nat|n/?a|#n/a|null|none|-+|\?|\[\]", re.I)
 _CLOCK = r"\d{1,2}:\d\d"
 _DATE = re.compile(
     r"(\d{1,4}|[a-z]{3,9})([-/. ])(\d{1,2}|[a-z]{3,9})(,? |[-/.])(\d{1,4})(,? +|[-T/_])"
-    r"\d{1,2}([-:._])\d\d",
+    r"\d{1,2}([-:._])\d\d(?:[-:._,]\d+){0,2} ?[a-z]{0,4} ?(?:[-+][\d:]+)?$",
     re.I,
 )
 _DURATION = re.compile(r"(\d+ days?,? )?\d{1,4}:\d\d(:\d\d)?([.,:]\d+)?( ?[ap]m)?", re.I)

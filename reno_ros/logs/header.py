@@ -85,25 +85,28 @@ def _value_columns(rows: Sequence[Row]) -> list[int]:
 def _rows_above_data(
     rows: Sequence[Row], filled: Sequence[int], valued: Sequence[int]
 ) -> list[int]:
-    def is_wordy(row: Row) -> bool:
-        cells = [_cell(row, column) for column in valued] or row
-        words = [cell for cell in cells if cell and cell_kind(cell) == Cell.TEXT]
-        return 2 * len(words) >= sum(map(bool, cells)) > 0 or _names_time(words)
-
-    last = -1
+    """Return the filled rows up to the last one of words that has several of values under it."""
+    wordy, clock = [], -1
     for place, index in enumerate(filled):
-        if is_wordy(rows[index]):
-            last = place
-        elif last >= 0 and place - last >= _DATA_ROWS and valued:
+        row = rows[index]
+        cells = [cell for cell in [_cell(row, column) for column in valued] or row if cell]
+        words = [c for c in cells if cell_kind(c) == Cell.TEXT and re.search(r"[^\W\d]|%", c)]
+        # Under a clock's name, a row with a time is data, whatever else it holds.
+        is_timed = clock in valued and cell_kind(_cell(row, clock)) in (Cell.NUMBER, Cell.DATE)
+        if _names_time(words) or (2 * len(words) >= len(cells) > 0 and not is_timed):
+            wordy.append(place)
+            if len(cells) > len(valued) / 2:
+                clock = next((i for i, cell in enumerate(row) if _names_time([cell])), clock)
+        elif wordy and place - wordy[-1] >= _DATA_ROWS and cells:
             # A long title may have lines of numbers, but none as wide as the data.
-            is_wide = 2 * max(len(rows[index]), len(rows[filled[last]])) > max(valued)
-            if is_wide and any(_cell(rows[index], column) for column in valued):
+            width = max(len(row), len(rows[filled[wordy[-1]]]))
+            if 2 * width > max(valued, default=0):
                 break
     # What follows the data of a short table is a footer.
-    while last > 0 and last == len(filled) - 1 and valued:
-        filled = filled[:-1]
-        last = max((p for p, index in enumerate(filled) if is_wordy(rows[index])), default=-1)
-    return list(filled[: last + 1])
+    end = len(filled)
+    while valued and len(wordy) > 1 and wordy[-1] == end - 1:
+        end = wordy.pop()
+    return list(filled[: wordy[-1] + 1]) if wordy else []
 
 
 def _names_time(row: Row) -> bool:

@@ -18,6 +18,9 @@ from reno_ros.signals.messages import MAX_ARRAY_LENGTH
 MAX_COLUMNS = 20_000
 # The kind of a column is that of most of its first cells.
 _CELLS_JUDGED = 9
+# Decimal commas, typographic minus signs, full-width digits and no-break spaces.
+_WRITTEN = ",\u2212\uff0d\uff0e" + "".join(chr(0xFF10 + digit) for digit in range(10)) + "\u00a0"
+_PLAIN = ".--.0123456789"
 
 
 class _Database:
@@ -94,14 +97,14 @@ class Sheet:
         """Return the SQL of a column's number. What may be a thousands mark is not guessed at."""
         cell, text = f"try_cast({column.sql} AS DOUBLE)", f"{column.sql}::VARCHAR"
         truth = f"try_cast({text} AS BOOLEAN)::DOUBLE"
-        other = f"try_cast(translate({text}, ',−\u00a0', '.-') AS DOUBLE)"
-        if not self.decimal:
-            return f"coalesce({cell}, {other}, {truth})"
-        mark = "," if self.decimal == "." else "."
-        grouped = rf"regexp_full_match({text}, '\s*[-−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*')"
-        if mark == ",":
-            return f"coalesce({cell}, CASE WHEN NOT {grouped} THEN coalesce({other}, {truth}) END)"
-        return f"CASE WHEN NOT {grouped} THEN coalesce({other}, {truth}) END"
+        other = f"try_cast(translate({text}, '{_WRITTEN}', '{_PLAIN}') AS DOUBLE)"
+        read = f"coalesce({other}, {truth})"
+        if self.decimal:
+            mark = "," if self.decimal == "." else "."
+            grouped = rf"regexp_full_match({text}, '\s*[-−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*')"
+            read = f"CASE WHEN NOT {grouped} THEN {read} END"
+        read = read if self.decimal == "," else f"coalesce({cell}, {read})"
+        return f"CASE WHEN typeof({column.sql}) = 'VARCHAR' THEN {read} ELSE {cell} END"
 
     def is_plain(self, index: int) -> bool:
         """Whether the scan in use has read a column as numbers, so that none is unreadable."""

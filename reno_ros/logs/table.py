@@ -242,7 +242,7 @@ class Table:
             if self._key:
                 raise MoreChannelsError(f"{self._sheet.path} names a series in each row")
         times, received, base, notes = self._clocks.timed(readings, [*columns.values()], present)
-        if undated := int(np.sum(present & np.isnan(times))):
+        if undated := int(np.sum(present & ~np.isfinite(times))):
             notes += (f"{undated} rows with no time were dropped",)
         # Rows hold one moment if they have one clock, or a recorder's beside the stamps.
         shared = tuple(
@@ -264,11 +264,9 @@ class Table:
         for part in parts:
             dated = np.isfinite(part.times)
             for name, column in part.columns.items():
-                clocks = self._times.of(self._places[name].column)
-                if (
-                    not self._sheet.is_plain(self._places[name].column)
-                    and (np.isnan(column) & dated).any()
-                ):
+                index = self._places[name].column
+                if (np.isnan(column) & dated).any() and not self._sheet.is_plain(index):
+                    clocks = self._times.of(index)
                     times = [f"{part} IS NOT NULL" for clock in clocks for part in clock.parts]
                     self._refuse_unreadable(name, "[0-9]", " OR ".join(times) or "true")
 

@@ -97,7 +97,7 @@ def _split(lines: Sequence[str], separator: str) -> list[list[str]]:
         rows = list(csv.reader((f"{line}\n" for line in lines), delimiter=separator))
     except csv.Error:
         return [line.split(separator) for line in lines]
-    return [[cell.strip().strip('"') for cell in row] for row in rows]
+    return [[cell.strip(' \t\n"\u00a0') for cell in row] for row in rows]
 
 
 def _score(lines: Sequence[str], separator: str) -> float:

@@ -60,33 +60,28 @@ class Aligner:
     ) -> Sample | None:
         """Take one message's (channel index, value) pairs. Inputs are numbered after states."""
         now = _Moment(received if stamp is None else stamp, received)
-        state = [(index, value) for index, value in values if index < self._states]
-        is_whole = True
+        states, whole_states, received_at = 0, 0, self.last_received
         for index, value in values:
             if math.isfinite(value):
-                self.last_received[index] = received
-            elif index < self._states:
-                is_whole = False
-        if not is_whole:
+                received_at[index] = received
+                whole_states += index < self._states
+            states += index < self._states
+        if whole_states < states:
             return Sample(now.stamp, [math.nan] * self._states, [math.nan] * len(self._applied))
+        moments, pending = self._moments, self._pending
         for index, value in values:
             if (column := index - self._states) < 0:
-                self._set_state(index, value, now)
-            elif state and column not in self._commands:
+                if (before := moments[index]) is not None and now[0] > before[0]:
+                    self._periods[index] = now[0] - before[0]
+                self._state[index], moments[index] = value, now
+                pending.discard(index)
+            elif states and column not in self._commands:
                 self._row_inputs[column] = value
             else:
                 self._commands.setdefault(column, deque(maxlen=INPUT_HISTORY)).append((now, value))
-        if self._pending or not state or (len(state) < self._states and self._is_skewed(now)):
+        if pending or not states or (states < self._states and self._is_skewed(now)):
             return None
         return self._sample(now)
-
-    def _set_state(self, index: int, value: float, now: _Moment) -> None:
-        before = self._moments[index]
-        if before is not None and now.stamp > before.stamp:
-            self._periods[index] = now.stamp - before.stamp
-        self._state[index] = value
-        self._moments[index] = now
-        self._pending.discard(index)
 
     def _is_skewed(self, now: _Moment) -> bool:
         for moment, period in zip(self._moments, self._periods, strict=True):

@@ -59,6 +59,11 @@ LAYOUTS = {
         "*a/position,*b/position,*c/position",
     ),
     "one row a value": (text("time,signal,value", *LONG),),
+    "decimal commas beside dates": (
+        text(
+            "time;name;value", np.repeat(dates("%Y-%m-%d %H:%M:%S.%f"), 3), *LONG[1:], separator=";"
+        ).replace(".", ","),
+    ),
     "sorted by name": (text("time,what,value", *SORTED),),
     "one row a motor": (
         text("time,id,q,dq,tau", beside(T, T), [1, 2] * 600, *(beside(c, 9) for c in (X, V, U))),
