@@ -31,12 +31,16 @@ class TimeError(RenoError):
 
 
 class Timed(NamedTuple):
-    """The seconds of each row, and where those are stamps, the recorder's own."""
+    """The seconds of each row, and where those are stamps, the recorder's own.
+
+    `is_apart` means that the rows are not those of the table's other series.
+    """
 
     times: Floats
     received: Floats | None
     time_base: TimeBase
     notes: tuple[str, ...] = ()
+    is_apart: bool = False
 
 
 @dataclass
@@ -79,6 +83,12 @@ class _Clock:
     @property
     def period(self) -> float:
         return self.step * SECONDS_IN[self.unit] if self.unit else np.nan
+
+    @cached_property
+    def length(self) -> int:
+        """How many rows it fills, if those are the first ones, and otherwise 0."""
+        count = int(np.isfinite(self.values).sum())
+        return count * bool(np.isfinite(self.values[:count]).all())
 
     @property
     def is_coarse(self) -> bool:
@@ -129,20 +139,28 @@ class Clocks:
                 times, None, TimeBase(options.time, "rows", options.rate / running[0].step)
             )
         self._find_units(running)
+        # Series that stand side by side each end where their own clock does.
+        lengths = {clock.length for clock in clocks if clock.steps.any()} if clocks[1:] else {0}
+        fitting = (
+            [clock for clock in running if clock.length == rows.sum()] if lengths - {0} else []
+        )
+        if is_apart := bool(fitting) and max(lengths) > 1 + min(lengths) > 1:
+            running = fitting
         known = [clock for clock in running if clock.column == self._chosen.get(tuple(fetched))]
         best = known[0] if known else self._best(running)
-        self._chosen[tuple(fetched)] = best.column
+        self._chosen.setdefault(tuple(fetched), best.column)
         self._require_unit(best, running)
         notes = [
             f"{clock.column.name!r} does not run, so {best.column.name!r} is the time"
             for clock in clocks
-            if not clock.direction and clock.column.rank < best.column.rank
+            if not clock.direction and clock.column.rank < best.column.rank and not is_apart
         ]
         others = [clock for clock in running if clock.unit and not clock.column.is_own]
         received = self._best_of(others).seconds() if others and best.column.is_own else None
         unit = "dates" if best.column.is_date else best.unit
         rate = 1 / best.period if best.period > 0 else np.nan
-        return Timed(best.seconds(), received, TimeBase(best.column.name, unit, rate), (*notes,))
+        base = TimeBase(best.column.name, unit, rate)
+        return Timed(best.seconds(), received, base, (*notes,), is_apart)
 
     def _clock(
         self, column: TimeColumn, parts: list[Floats], rows: Bools, channels: list[Floats]

@@ -19,6 +19,8 @@ _RUN_WORDS = {"episode", "trial", "run", "experiment", "file", "take", "demo", "
 _VALUE_NAMES = {"value", "values", "val", "data", "reading"}
 # Series take turns at least every so many rows, and rejoin their own last values this often.
 _LONGEST_TURN, _OWN_SHARE = 64, 0.75
+# Where the name changes, time stands or goes back at least this often.
+_SHARED_TIMES = 0.25
 
 _SLOT = r"[_.\[]?(\d+)\]?"
 _NAME_SLOT = re.compile(rf"(.*?)((?:joint_)?names?){_SLOT}", re.I)
@@ -90,13 +92,13 @@ def _names_series(codes: np.ndarray, times: Floats, columns: list[Floats], is_na
         return False
     steps = np.diff(times)
     # Sorted by name, or in blocks: each series covers the same time again.
-    if is_named and np.mean(steps[switches - 1] < 0) > 0.25:
+    if is_named and np.mean(steps[switches - 1] < 0) > _SHARED_TIMES:
         return True
     if len(switches) < count or np.median(np.diff(switches, prepend=0)) > _LONGEST_TURN:
         return False
-    if is_named and np.mean(steps[switches - 1] == 0) > 0.3 > np.mean(
-        np.diff(times[codes == codes[0]]) == 0
-    ):
+    # Several series have a value at one time, and no one series has two.
+    repeats = np.diff(times[codes == codes[0]], prepend=np.nan) == 0
+    if is_named and np.mean(steps[switches - 1] == 0) > _SHARED_TIMES > repeats.mean():
         return True
     order = np.argsort(codes, kind="stable")
     earlier = np.full(len(codes), -1)

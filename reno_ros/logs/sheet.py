@@ -137,7 +137,7 @@ class Sheet:
         """Turn DuckDB's errors into ours."""
         try:
             yield
-        except (duckdb.Error, UnicodeDecodeError) as error:  # Its message may quote a bad byte.
+        except (duckdb.Error, UnicodeDecodeError, RuntimeError) as error:  # Those, for bad bytes.
             lines = [line for line in str(error).splitlines() if not line.startswith("Original")]
             cause = re.sub(r"[^\x20-\U0010ffff]", " ", " ".join(lines[:2]))
             raise RenoError(f"cannot read {self.path} as {self._kind}: {cause:.300}") from error

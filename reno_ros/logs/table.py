@@ -241,14 +241,16 @@ class Table:
             self.look_further()
             if self._key:
                 raise MoreChannelsError(f"{self._sheet.path} names a series in each row")
-        times, received, base, notes = self._clocks.timed(readings, [*columns.values()], present)
+        times, received, base, notes, is_apart = self._clocks.timed(
+            readings, [*columns.values()], present
+        )
         if undated := int(np.sum(present & ~np.isfinite(times))):
             notes += (f"{undated} rows with no time were dropped",)
         # Rows hold one moment if they have one clock, or a recorder's beside the stamps.
         shared = tuple(
             clock.places for clock in readings if not clock.is_own and clock.rank <= CLEAR
         )
-        rows = None if self._key else (self, shared)
+        rows = None if self._key or is_apart else (self, shared)
         return Series(columns, times, base, received, rows, notes)
 
     def _require_values(self, columns: dict[str, Floats]) -> None:

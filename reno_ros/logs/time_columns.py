@@ -1,6 +1,7 @@
 """The columns of a table that may be clocks, and which channels each may time."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -13,6 +14,9 @@ from reno_ros.signals.channels import select, words_of
 
 # Of the columns with a doubtful name, this many are read to see whether they run.
 _MOST_DOUBTFUL = 4
+_LAST = 1000
+# A column T that starts in this range is as likely to hold degrees or kelvins.
+_TEMPERATURES = (5, 400)
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,11 @@ class TimeColumns:
             before = [column for column in self._owned if column.places[0] < place]
             nearest = owned or before[-1:] or self._owned[:1]
             return tuple(c if c.is_stamp else replace(c, rank=PLAIN) for c in nearest)
+        # A clock that stands between two runs of channels may be that of the later ones.
+        before = [column for column in shared if column.places[0] < place]
+        last = max(before, key=lambda column: column.places, default=None)
+        if last and last.rank == LOOSE and min(self._words, default=0) < last.places[0]:
+            shared[shared.index(last)] = replace(last, rank=PLAIN, order=_LAST)
         return (*(replace(column, rank=OWN) for column in owned), *shared)
 
     def _repeated(self, found: Sequence[TimeColumn]) -> list[TimeColumn]:
@@ -123,6 +132,8 @@ def _candidates(sheet: Sheet, wanted: str) -> list[TimeColumn]:
         name = time_name(column.name)
         if column.kind == Cell.DATE and (name is None or name.rank == HINT):
             name = TimeName(LOOSE, 0, "", (), False)
+        if column.name == "T" and _is_temperature(column, sheet.columns):
+            continue
         if name and (column.kind != Cell.TEXT or name.rank <= CLEAR):
             is_nanoseconds = is_rostopic and (name.is_stamp or column.name.lower() == "%time")
             unit = name.unit or unit_of(column.unit) or ("ns" if is_nanoseconds else "")
@@ -172,19 +183,26 @@ def _with_fractions(columns: Sequence[TimeColumn]) -> list[TimeColumn]:
     return paired
 
 
+def _is_temperature(column: Column, columns: Sequence[Column]) -> bool:
+    is_in_capitals = all(other.name == other.name.upper() for other in columns)
+    first = _numbers(column)[:1]
+    return not is_in_capitals and any(_TEMPERATURES[0] < n < _TEMPERATURES[1] for n in first)
+
+
 def _own_words(name: str) -> tuple[str, ...]:
     return tuple(word for word in words_of(name) if word != "field")
 
 
 def _rises(column: Column) -> bool:
     """Whether the first cells mostly go up, or are too few to tell."""
-    if column.kind != Cell.NUMBER:
-        return True
-    values = []
-    for cell in column.sample:
-        try:
-            values.append(float(cell.replace(",", ".")))
-        except ValueError:
-            continue
+    values = _numbers(column)
     ups, downs = (sum(sign * (b - a) > 0 for a, b in pairwise(values)) for sign in (1, -1))
     return len(values) < 2 or ups > 2 * downs
+
+
+def _numbers(column: Column) -> list[float]:
+    values = []
+    for cell in column.sample if column.kind == Cell.NUMBER else ():
+        with suppress(ValueError):
+            values.append(float(cell.replace(",", ".")))
+    return values

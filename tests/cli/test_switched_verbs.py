@@ -131,6 +131,8 @@ def test_the_time_that_was_used_is_printed_and_the_options_reach_the_reader(reno
     assert "--time-unit" in reno("identify", log, *CHANNELS, "--out", out).err
     found = reno("identify", log, *CHANNELS, "--out", out, "--time-unit", "ms", "--horizon", 0)
     assert "Time is time, in ms, at 200 Hz." in found.out
+    wrong = reno("predict", model, log, "--out", out, "--time-unit", "s", "--rename", "sled=cart")
+    assert "a step of 5 s, but the model's dt is 0.005 s" in wrong.err
     words = "--time-unit", "ms", "--rename", "sled=cart", "--start", 1, "--end", 2, "--json"
     found = reno("predict", model, log, "--out", out, *words).data
     assert (found["rows"], found["time"][0]["unit"]) == (201, "ms") and found["valid"] > 190

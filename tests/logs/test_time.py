@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from systems import DT
+from manual import run_snippets
+from systems import DT, cart, write_csv
 from tables import EPOCH, MS, NS, RUN, T, U, V, X, assert_is_the_run, dates, saved, text
 
 from reno_ros import RenoError, identify, read_log
@@ -88,6 +89,8 @@ def test_a_unit_is_taken_from_wherever_it_is_stated(tmp_path, header):
         ("time_ns", [T], "cannot be in ns", {"time_unit": "s"}),
         ("time,timestamp", [2 * T, T], "two clocks.*--time", {"time": "timestamp"}),
         ("time", [dates("02/03/%Y %H:%M:%S.%f")], "day and the month", {"date_order": "dmy"}),
+        ("T", [25 + T / 10], "--rate", {"rate": 200}),
+        ("time,w,cmd_time", [2 * T, X, T], "two clocks", {"time": "cmd_time"}),
         ("T", [JITTER], "--rate", {"rate": 200}),
         ("time", [0 * T], "stands still", {"rate": 200}),
         ("frame", [MS // 5 + 7], "--time", {"time": "frame", "rate": 200}),
@@ -102,7 +105,14 @@ def test_what_is_ambiguous_is_asked_for(tmp_path, header, columns, cause, option
 
 
 @pytest.mark.parametrize(
-    "header", ["Time,x,Time,v,Time,u", "t_x,x,t_v,v,t_u,u", "time,x,time.1,v,time.2,u"]
+    "header",
+    [
+        "Time,x,Time,v,Time,u",
+        "t_x,x,t_v,v,t_u,u",
+        "time,x,time.1,v,time.2,u",
+        "time,x,again,v,cmd_time,u",
+        "state_time,x,again,v,cmd_time,u",
+    ],
 )
 def test_each_series_is_on_its_own_time(tmp_path, header):
     found = read_log(saved(tmp_path, text(header, T, X, T, V, T[::5], U[::5])), "x,v", "u")
@@ -139,3 +149,9 @@ def test_logs_on_two_scales_make_no_model(tmp_path):
     logs = [saved(tmp_path, text("t_s,x", k * T, X), f"{k}.csv") for k in (1, 1000)]
     with pytest.raises(RenoError, match=r"log 2 runs at 0\.2 Hz"):
         identify(logs, "x")
+
+
+def test_the_snippet_of_the_docs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_csv("run.csv", cart(1200).recording)
+    assert run_snippets("logs.md")["found"].times[0] == 5
