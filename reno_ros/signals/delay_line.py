@@ -30,7 +30,7 @@ class DelayLine:
         return min(math.ceil(self.delay), max(MOST_CHANNELS // max(self.inputs, 1), 1))
 
     @cached_property
-    def _weights(self) -> tuple[float, float]:
+    def weights(self) -> tuple[float, float]:
         """How far a stage moves toward the one before in a step, and the last stage's share."""
         if self.stages < self.delay:
             return self.stages / self.delay, 1.0
@@ -42,7 +42,7 @@ class DelayLine:
 
     def matrices(self) -> tuple[Floats, Floats]:
         """Return the maps from [stages, inputs] to the next stages, and to the inputs that act."""
-        (pace, share), order = self._weights, np.roll(np.eye(self.stages + 1), -1, axis=1)
+        (pace, share), order = self.weights, np.roll(np.eye(self.stages + 1), -1, axis=1)
         onward = (1 - pace) * order[1:] + pace * order[:-1]
         acting = share * order[-1:] + (1 - share) * order[-2:][:1]
         each = np.eye(self.inputs)
@@ -57,7 +57,7 @@ class DelayLine:
         if not self.stages or not self.inputs:
             return inputs
         memory = self.empty() if memory is None else memory
-        return _delayed(np.ascontiguousarray(inputs), starts, memory, *self._weights)
+        return delayed(np.ascontiguousarray(inputs), starts, memory, *self.weights)
 
     def along(self, stages: Floats, inputs: Floats) -> tuple[Floats, Floats]:
         """Run (runs, steps, inputs) from each run's `stages`, or with none, as `__call__` does.
@@ -78,7 +78,7 @@ class DelayLine:
 
 
 @njit(cache=True, nogil=True)
-def _delayed(inputs: Floats, starts: Bools, memory: Floats, pace: float, share: float) -> Floats:
+def delayed(inputs: Floats, starts: Bools, memory: Floats, pace: float, share: float) -> Floats:
     acting, last = np.empty(inputs.shape), len(memory) - 1
     for row in range(len(inputs)):
         for k in range(last + 1 if starts[row] or np.isnan(memory[0, 0]) else 1):

@@ -7,7 +7,14 @@ from reno_ros.solver.window import evenly_spaced
 from reno_ros.switched.detection.boosting import boost
 from reno_ros.switched.detection.mixture import MixtureFitter, terms_of
 from reno_ros.switched.detection.view import Motion
-from reno_ros.switched.model.detector import Detector, FeatureRun, Observer, Sensing, lagged
+from reno_ros.switched.model.detector import (
+    Detector,
+    Observer,
+    Sensing,
+    lagged,
+    sense,
+    sensing_memory,
+)
 from reno_ros.switched.regression import inverse
 
 # The time constants of the running means and of the observers' lags, in units of this many
@@ -39,8 +46,8 @@ def teach(motion: Motion, shares: Floats, delay: float, trust: float) -> Detecto
     for state in range(len(counts)):
         own = np.flatnonzero(labels == state)
         rows[evenly_spaced(own, _MOST_ROWS)], is_late[own[len(own) // 2 :]] = True, True
-    features, table, starts = FeatureRun(sensing, pairs.states)(
-        before, signals, pairs.lengths, pairs.starts, rows
+    features, table, starts = sense(
+        before, signals, pairs.lengths, pairs.starts, rows, sensing_memory(sensing, pairs.states), 0
     )
     if motion.change:
         table = motion.change.levelled(table, motion.change.row, to_later=True)

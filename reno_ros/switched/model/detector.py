@@ -4,18 +4,18 @@ Its features are each channel and its departures from running means, and what `O
 the forces. A `Forest` turns them into probabilities. docs/switched-models.md has the equations.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numba import njit
 
-from reno_ros.arrays import Bools, Floats, Ints
+from reno_ros.arrays import Bools, Floats
 from reno_ros.signals.cleaning import SPIKE_ROWS
-from reno_ros.signals.delay_line import DelayLine
-from reno_ros.signals.steps import Steps
-from reno_ros.switched.model.forest import Forest
-from reno_ros.switched.model.motion import Coordinates
+from reno_ros.signals.delay_line import DelayLine, delayed
+from reno_ros.signals.steps import Steps, values_of
+from reno_ros.switched.model.forest import Forest, log_odds
+from reno_ros.switched.model.motion import Coordinates, motion_table
 from reno_ros.switched.model.regimes import TAILS, Regimes, Terms, expanded
 
 # The regressors of this many rows stay in the processor's cache.
@@ -36,8 +36,12 @@ class Observer:
 
     def features(self, regressors: Floats, targets: Floats) -> Floats:
         """Return the size of the departure, then each state's lead over state 0 and push."""
-        regimes = self.regimes
-        return _observed(regressors, targets, regimes.weights, regimes.whitening, self.pushes)
+        return _observed(regressors, targets, *self.whitened(), self.pushes)
+
+    def whitened(self) -> tuple[Floats, Floats]:
+        """Return the maps from regressors and from targets, which differ by all states' errors."""
+        whitening, targets = self.regimes.whitening, self.regimes.whitening.shape[1]
+        return np.concatenate(whitening @ self.regimes.weights), whitening.reshape(-1, targets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,68 +73,118 @@ class Detector:
         return 1 + self.forest.leaves.shape[2]
 
 
-class FeatureRun:
-    """The memory that `Sensing` needs from one batch of steps to the next."""
-
-    def __init__(self, sensing: Sensing, states: int) -> None:
-        self._sensing, width = sensing, len(sensing.leaps)
-        self._line = DelayLine(sensing.delay, width - states)
-        self._inputs, self._changes = self._line.empty(), np.zeros(states)
-        self._held, self._means = np.full((2, width), np.nan), np.zeros((len(sensing.keeps), width))
-
-    def __call__(
-        self, before: Floats, signals: Floats, lengths: Floats, starts: Bools, rows: Bools
-    ) -> tuple[Floats, Floats, Bools]:
-        """Return the running-mean features of `rows`, the motion table, and the runs' starts.
-
-        `signals` holds [x⁺, u] of each step.
-        """
-        sensing = self._sensing
-        features, before, changes, inputs, starts = _sensed(
-            before,
-            signals,
-            lengths,
-            starts,
-            rows,
-            sensing.leaps,
-            sensing.keeps,
-            self._held,
-            self._means,
-        )
-        acting = self._line(inputs, starts, self._inputs)
-        return (
-            features,
-            sensing.coordinates.table(before, changes, acting, starts, self._changes),
-            starts,
-        )
+def sensing_memory(sensing: Sensing, states: int) -> tuple[Any, ...]:
+    """Return what `sense` needs, and keeps from one batch of steps to the next."""
+    width, own = len(sensing.leaps), sensing.coordinates
+    line, held = DelayLine(sensing.delay, width - states), np.full((2, width), np.nan)
+    means = sensing.leaps, sensing.keeps, held, np.zeros((len(sensing.keeps), width))
+    motion = np.zeros(states), own.positions, own.movers, own.rates
+    return means, (line.empty(), *map(float, line.weights)), motion
 
 
 class DetectorRun:
-    """Runs a detector over one batch of steps after another."""
+    """Runs a detector over one batch of steps after another.
+
+    `arguments` are those of `detect`, gathered once: a live sample costs more in calls than in
+    arithmetic.
+    """
 
     def __init__(self, detector: Detector, states: int) -> None:
-        self.detector, self._features = detector, FeatureRun(detector.sensing, states)
-        # Gathered once, since a live sample costs more in calls than in arithmetic.
-        self._observers: list[Any] = [
-            (
-                each.keep,
-                np.zeros((2, len(each.terms.mean))),
-                *astuple(each.terms),
-                *astuple(each.regimes),
-                each.pushes,
-            )
-            for each in detector.observers
-        ]
+        forest = detector.forest
+        self.arguments = (
+            sensing_memory(detector.sensing, states),
+            _stacked(detector.observers),
+            (forest.columns, forest.cuts, forest.leaves),
+            float(detector.trust),
+        )
 
     def __call__(self, steps: Steps, lengths: Floats, starts: Bools) -> Floats:
         """Return each step's probabilities, as (steps, classes). `lengths` are in units of dt."""
-        detector, signals = self.detector, np.concatenate([steps.after, steps.inputs], axis=1)
-        features, table, starts = self._features(
-            steps.before.copy(), signals, lengths, starts, lengths > 0
+        table = np.ascontiguousarray(steps.table)
+        return detect(table, steps.states, lengths, starts, *self.arguments)
+
+
+def _stacked(observers: tuple[Observer, ...]) -> tuple[np.ndarray, ...]:
+    """Return each of the observers' arrays with one entry an observer, so that any number compile.
+
+    One with fewer products than another gets more, of no weight.
+    """
+    most, rows = max((len(each.terms.products) for each in observers), default=0), []
+    for each in observers:
+        terms, (weights, whitening) = each.terms, each.whitened()
+        spare = (0, most - len(terms.products))
+        products, weights = (
+            np.pad(terms.products, [spare, (0, 0)]),
+            np.pad(weights, [(0, 0), spare]),
         )
-        observed = [_lagged_and_observed(table, starts, *each) for each in self._observers]
-        odds = detector.forest(np.concatenate([features, *observed], axis=1))
-        return _probabilities(odds, detector.trust)
+        own = terms.mean, terms.scale, terms.signs, products, weights, whitening, each.pushes
+        rows.append((float(each.keep), np.zeros((2, len(terms.mean))), *own))
+    if not rows:
+        forms = zip((1, 3, 2, 2, 2, 3, 3, 3, 3), "ddddqqddd", strict=True)
+        return tuple(np.empty((0,) * axes, np.int64 if k == "q" else float) for axes, k in forms)
+    return tuple(np.array(column) for column in zip(*rows, strict=True))
+
+
+@njit(cache=True, nogil=True)
+def detect(
+    table: Floats,
+    states: int,
+    lengths: Floats,
+    starts: Bools,
+    sensing: Any,
+    observers: Any,
+    forest: Any,
+    trust: float,
+) -> Floats:
+    """Return the probabilities of the steps in a table of `Steps`."""
+    after, before, inputs = values_of(table, states)
+    keeps, memories, means, scales, signs, products, weights, whitening, pushes = observers
+    width = 2 * pushes.shape[1] + 1
+    features, motion, starts = sense(
+        before.copy(),
+        np.hstack((after, inputs)),
+        lengths,
+        starts,
+        lengths > 0,
+        sensing,
+        len(keeps) * width,
+    )
+    for k in range(len(keeps)):
+        lags, first = (
+            lagged(motion, starts, keeps[k], memories[k]),
+            features.shape[1] - (len(keeps) - k) * width,
+        )
+        for top in range(0, len(lags), _CACHED_ROWS):
+            own = lags[top : top + _CACHED_ROWS]
+            regressors, targets = expanded(own, means[k], scales[k], signs[k], products[k])
+            found = _observed(regressors, targets, weights[k], whitening[k], pushes[k])
+            for row in range(len(found)):
+                for i in range(width):
+                    features[top + row, first + i] = found[row, i]
+    return _probabilities(log_odds(features, *forest), trust)
+
+
+@njit(cache=True, nogil=True)
+def sense(
+    before: Floats,
+    signals: Floats,
+    lengths: Floats,
+    starts: Bools,
+    rows: Bools,
+    memory: Any,
+    spare: int,
+) -> tuple[Floats, Floats, Bools]:
+    """Return the running-mean features of `rows`, the motion table, and the runs' starts.
+
+    `signals` holds [x⁺, u] of each step. The features end with `spare` columns that are not set.
+    """
+    means, line, motion = memory
+    features, before, changes, inputs, starts = _sensed(
+        before, signals, lengths, starts, rows, spare, *means
+    )
+    if line[0][1:].size:
+        inputs = delayed(inputs, starts, *line)
+    return features, motion_table(before, changes, inputs, starts, *motion), starts
 
 
 @njit(cache=True, nogil=True)
@@ -155,6 +209,7 @@ def _sensed(
     lengths: Floats,
     starts: Bools,
     rows: Bools,
+    spare: int,
     leaps: Floats,
     keeps: Floats,
     held: Floats,
@@ -162,7 +217,7 @@ def _sensed(
 ) -> tuple[Floats, Floats, Floats, Floats, Bools]:
     """`held` has each channel's last believed value, and for how many rows it has been held."""
     (count, width), states, kept = signals.shape, before.shape[1], 0
-    features, starts = np.empty((rows.sum(), (1 + len(keeps)) * width)), starts.copy()
+    features, starts = np.empty((rows.sum(), (1 + len(keeps)) * width + spare)), starts.copy()
     origins, changes = np.empty((count, states)), np.empty((count, states))
     inputs, believed = np.empty((count, width - states)), held[0]
     for row in range(count):
@@ -201,47 +256,20 @@ def _sensed(
 def _observed(
     regressors: Floats, targets: Floats, weights: Floats, whitening: Floats, pushes: Floats
 ) -> Floats:
-    states, (outputs, count) = len(weights), targets.shape
-    features = np.zeros((count, 2 * states - 1))
+    (outputs, count), states = targets.shape, len(pushes) + 1
+    features, errors = np.zeros((2 * states - 1, count)), whitening @ targets
+    errors -= weights @ regressors
     for k in range(states):
-        whitened = whitening[k] @ (targets - weights[k] @ regressors)
+        own = features[max(2 * k - 1, 0)]
+        for i in range(outputs):
+            for row in range(count):
+                own[row] += errors[k * outputs + i, row] ** 2
+            for row in range(count if k else 0):
+                features[2 * k, row] += pushes[k - 1, i] * errors[i, row]
         for row in range(count):
-            square = 0.0
-            for i in range(outputs):
-                square += whitened[i, row] ** 2
-                for other in range(1, states if k == 0 else 0):
-                    features[row, 2 * other] += pushes[other - 1, i] * whitened[i, row]
-            distance = np.log(1 + square / TAILS)
-            features[row, max(2 * k - 1, 0)] = features[row, 0] - distance if k else distance
-    return features
-
-
-@njit(cache=True, nogil=True)
-def _lagged_and_observed(
-    table: Floats,
-    starts: Bools,
-    keep: float,
-    memory: Floats,
-    mean: Floats,
-    scale: Floats,
-    signs: Ints,
-    products: Ints,
-    weights: Floats,
-    whitening: Floats,
-    pushes: Floats,
-) -> Floats:
-    lags, features = (
-        lagged(table, starts, keep, memory),
-        np.empty((len(table), 2 * len(weights) - 1)),
-    )
-    for first in range(0, len(table), _CACHED_ROWS):
-        regressors, targets = expanded(
-            lags[first : first + _CACHED_ROWS], mean, scale, signs, products
-        )
-        features[first : first + _CACHED_ROWS] = _observed(
-            regressors, targets, weights, whitening, pushes
-        )
-    return features
+            distance = np.log(1 + own[row] / TAILS)
+            own[row] = features[0, row] - distance if k else distance
+    return features.T.copy()
 
 
 @njit(cache=True, nogil=True)
@@ -249,10 +277,14 @@ def _probabilities(odds: Floats, trust: float) -> Floats:
     """Large log-odds show how well the forest fits its teacher, not the truth, so tame them."""
     chances = np.zeros((len(odds), 1 + odds.shape[1]))
     for row in range(len(odds)):
-        chances[row, 1:] = odds[row]
-        best, total = chances[row].max(), 0.0
+        best, total = 0.0, 0.0
+        for k in range(odds.shape[1]):
+            chances[row, k + 1], best = odds[row, k], max(best, odds[row, k])
         for k in range(chances.shape[1]):
-            chances[row, k] = np.exp(trust * np.arcsinh((chances[row, k] - best) / 4))
+            lead = (best - chances[row, k]) / 4
+            # This is exp(−trust · asinh(lead)).
+            chances[row, k] = (lead + np.sqrt(1 + lead * lead)) ** -trust if lead else 1.0
             total += chances[row, k]
-        chances[row] /= total
+        for k in range(chances.shape[1]):
+            chances[row, k] /= total
     return chances

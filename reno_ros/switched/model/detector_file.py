@@ -42,6 +42,8 @@ def read_forest(content: dict[str, Any], features: int, outputs: int) -> Forest:
     trees, inner = array(
         content, "cuts", (len(content["cuts"]), len(next(iter(content["cuts"]), [])))
     ).shape
+    if inner & (inner + 1):
+        raise ValueError("the trees must be complete")
     return Forest(
         array(content, "columns", (trees, inner), 0, features - 1, int),
         array(content, "cuts", (trees, inner)),

@@ -12,6 +12,7 @@ from reno_ros.switched.model.misfits import biases, mode_misfits
 from reno_ros.switched.model.mode_filter import ModeFilter
 from reno_ros.switched.model.parameters import ModelParameters
 from reno_ros.switched.regression import apply_affine
+from reno_ros.switched.sums import add_to_rows
 
 # With no contact found, this times the evidence for one is how often an answer is wrong.
 _MISSED_SHARE = 0.5
@@ -25,7 +26,10 @@ class Follower:
     def __init__(self, model: ModelParameters) -> None:
         self.model, detector = model, model.detector
         self.pairing = Pairing(model.sampling, len(model.input_names))
-        self._bias, self._modes = np.zeros((2, model.core.shape[1])), np.flatnonzero(model.active)
+        self._modes, stated = np.flatnonzero(model.active), model.certificate
+        dynamics, bias = np.concatenate(model.active_dynamics), np.zeros((2, model.core.shape[1]))
+        slopes, offsets = dynamics[:, :-1].T.copy(), dynamics[:, -1].copy()
+        self._limits = slopes, offsets, stated.tolerance, stated.bias_limit, float(model.dt), bias
         self._guard = model.guard[model.active][:, model.active].mean(axis=0, keepdims=True)
         self._is_split = len(self._modes) > len(model.contact_states)
         self._belief = np.full(len(model.core), 1 / len(model.core))
@@ -39,24 +43,20 @@ class Follower:
             parts = zip(*(self(steps[rows]) for rows in chunks(len(steps))), strict=True)
             beliefs, whole, explained = map(np.concatenate, parts)
             return beliefs, whole, explained
-        model, stated = self.model, self.model.certificate
-        pairs, whole = self.pairing(steps)
-        predicted = apply_affine(model.active_dynamics, pairs.points)
-        fits = mode_misfits(pairs.changes, predicted, stated.tolerance)
-        bias = biases(pairs.changes, predicted, fits, ~whole, model.dt, self._bias)
+        model, (pairs, whole) = self.model, self.pairing(steps)
+        fits, explained = _judged(pairs.points, pairs.changes, whole, *self._limits)
         if isinstance(model.detector, ModeFilter):
             beliefs = model.detector.follow(pairs, model.active_guard, model.active, self._belief)
             self._belief = beliefs[-1] if len(steps) else self._belief
-        else:
-            chances = (
-                self._run(steps, pairs.lengths, pairs.starts | model.sampling.timing.gaps(steps))
-                if self._run
-                else np.full((len(steps), 1), self._if_free)
-            )
-            # Where each contact state has one mode, any scores choose it.
-            scores = apply_affine(self._guard, pairs.points)[:, 0] if self._is_split else fits
-            beliefs = _by_mode(chances, scores, self._modes, model.classes)
-        return beliefs, whole, _explained(fits, bias, stated.bias_limit)
+            return beliefs, whole, explained
+        chances = (
+            self._run(steps, pairs.lengths, pairs.starts | model.sampling.timing.gaps(steps))
+            if self._run
+            else np.full((len(steps), 1), self._if_free)
+        )
+        # Where each contact state has one mode, any scores choose it.
+        scores = apply_affine(self._guard, pairs.points)[:, 0] if self._is_split else fits
+        return _by_mode(chances, scores, self._modes, model.classes), whole, explained
 
 
 def step_modes(model: ModelParameters, steps: Steps) -> Ints:
@@ -80,10 +80,25 @@ def _by_mode(chances: Floats, scores: Floats, modes: Ints, classes: Ints) -> Flo
 
 
 @njit(cache=True, nogil=True)
-def _explained(fits: Floats, bias: Floats, limit: Floats) -> Bools:
-    explained = np.empty(len(fits), np.bool_)
+def _judged(
+    points: Floats,
+    changes: Floats,
+    whole: Bools,
+    slopes: Floats,
+    offsets: Floats,
+    tolerance: Floats,
+    limit: Floats,
+    dt: float,
+    memory: Floats,
+) -> tuple[Floats, Bools]:
+    """Return each step's misfit under each mode, and whether the model explains it."""
+    products, states = points @ slopes, len(tolerance)
+    add_to_rows(products, offsets)
+    predicted = products.reshape(len(points), len(offsets) // states, states)
+    fits, explained = mode_misfits(changes, predicted, tolerance), np.empty(len(points), np.bool_)
+    bias = biases(changes, predicted, fits, ~whole, dt, memory)
     for row in range(len(fits)):
         explained[row] = fits[row].min() <= 1
         for i in range(len(limit)):
             explained[row] &= bias[row, i] <= limit[i]
-    return explained
+    return fits, explained

@@ -22,18 +22,28 @@ class Forest:
 
     def __call__(self, features: Floats) -> Floats:
         """Return each row's log-odds, as (rows, classes − 1)."""
-        return _summed(features, self.columns, self.cuts, self.leaves)
+        return log_odds(features, self.columns, self.cuts, self.leaves)
 
 
 @njit(cache=True, nogil=True)
-def _summed(features: Floats, columns: Ints, cuts: Floats, leaves: Floats) -> Floats:
+def log_odds(features: Floats, columns: Ints, cuts: Floats, leaves: Floats) -> Floats:
     (trees, inner), outputs = columns.shape, leaves.shape[2]
     sums = np.zeros((len(features), outputs))
+    nodes = np.empty(trees, np.uint64)
     for row in range(len(features)):
-        for tree in range(trees):
-            node = 0
-            while node < inner:
-                node = 2 * node + 1 + (features[row, columns[tree, node]] > cuts[tree, node])
-            for output in range(outputs):
-                sums[row, output] += leaves[tree, node - inner, output]
+        own, nodes[:] = features[row], 0
+        # A level of all trees at a time, so that no step waits for the one before.
+        while trees and nodes[0] < inner:
+            for tree in range(trees):
+                node = nodes[tree]
+                nodes[tree] = (
+                    node
+                    + node
+                    + np.uint64(1 + (own[np.uint64(columns[tree, node])] > cuts[tree, node]))
+                )
+        for output in range(outputs):
+            total = 0.0
+            for tree in range(trees):
+                total += leaves[tree, nodes[tree] - np.uint64(inner), output]
+            sums[row, output] = total
     return sums

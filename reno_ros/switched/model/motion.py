@@ -32,13 +32,13 @@ class Coordinates:
 
         `last` holds the changes of the step before the first, and is updated.
         """
-        return _table(
+        return motion_table(
             before, changes, inputs, starts, last, self.positions, self.movers, self.rates
         )
 
 
 @njit(cache=True, nogil=True)
-def _table(
+def motion_table(
     before: Floats,
     changes: Floats,
     inputs: Floats,

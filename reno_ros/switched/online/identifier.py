@@ -33,6 +33,7 @@ BATCH_STEPS = 500
 # Far above the largest window's refit.
 HANG_SECONDS = 120.0
 _LABELS_KEPT = 16
+_STATUSES = tuple(ModeStatus)
 
 
 class Answer(NamedTuple):
@@ -100,9 +101,7 @@ class OnlineIdentifier:
         else:
             self.settings.check_against(self.channels)
         self._columns = [
-            slice(None)
-            if used == given
-            else np.array([given.index(name) for name in select(used, given)], int)
+            np.array([given.index(name) for name in select(used, given)], int)
             for used, given in (
                 (self._used.state, self.channels.state),
                 (self._used.input, self.channels.input),
@@ -154,20 +153,16 @@ class OnlineIdentifier:
     def update(self, time: float, state: ArrayLike, applied: ArrayLike = ()) -> Answer:
         """Answer a sample. `applied` is the input that acted over the step that ends in it."""
         states, inputs = len(self.channels.state), len(self.channels.input)
-        row = (
-            _row("time", time, 1)[0],
-            _row("state", state, states)[:, self._columns[0]],
-            _row("applied", applied, inputs)[:, self._columns[1]],
+        times, measured = _row("time", time, 1)[0], _row("state", state, states)
+        acted = _row("applied", applied, inputs)
+        if self._used is not self.channels:
+            measured, acted = measured[:, self._columns[0]], acted[:, self._columns[1]]
+        (modes, contacts, statuses, chances), kinds, steps = self._tracker.push(
+            times, measured, acted
         )
-        answers, kinds, steps = self._tracker.push(*row)
-        mode, contact, status, probability = (column.item() for column in answers)
+        mode, status = modes.item(), _STATUSES[statuses.item()]
         answer = Answer(
-            int(mode),
-            int(contact),
-            ModeStatus(int(status)),
-            probability,
-            self.revision,
-            self._tracker.state,
+            mode, contacts.item(), status, chances.item(), self.revision, self._tracker.state
         )
         kind = kinds.item()  # A numpy integer is slow to compare with an enum.
         if kind == RowKind.ZEROED:
