@@ -14,8 +14,8 @@ from rich.text import Text
 from reno_ros.cli.verb import Outcome
 from reno_ros.errors import RenoError, unknown_name
 
-# With no terminal to update, it listens for this many seconds and prints once.
-_GLANCE = 4.0
+# With no terminal to update, it prints once it has a full picture. It waits this long for one.
+_PATIENCE = 10.0
 _BAR = 20
 # Of more contact states than this, as four feet have, only those that were just seen are listed.
 _FEW = 8
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     from reno_ros.nodes.watcher import watch
 
     is_live = sys.stdout.isatty() and not arguments.json
-    end = time.monotonic() + (arguments.seconds or (math.inf if is_live else _GLANCE))
+    end = time.monotonic() + (arguments.seconds or (math.inf if is_live else _PATIENCE))
     names: list[str] = []
     views: list[dict[str, Any]] = []
     with (
@@ -45,6 +45,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
         while time.monotonic() < end:
             names, views = next(updates)
             live.update(_text(views) or Text("Looking for an identifier…"), refresh=True)
+            if not (is_live or arguments.seconds) and views and all(v["is_whole"] for v in views):
+                break
     if names and not views:
         raise unknown_name("identifier", arguments.node, names)
     if not views:

@@ -40,6 +40,7 @@ class IdentifierWatcher:
         self.name, self._answers = name, deque[tuple[float, Any]]()
         self._model, self._contacts = msg.SwitchedModel(), msg.Contacts()
         self._status, self._heard = DiagnosticStatus(), -math.inf
+        self._first_heard = math.inf
         for kind, topic, take, qos in (
             (msg.Mode, f"{name}/mode", lambda m: self._answers.append((time.monotonic(), m)), _ALL),
             (msg.SwitchedModel, f"{name}/model", lambda m: setattr(self, "_model", m), LATCHED),
@@ -62,6 +63,7 @@ class IdentifierWatcher:
         is_heard = now - self._heard < 3 * DIAGNOSTICS_PERIOD
         return {
             "node": self.name,
+            "is_whole": now - self._first_heard > RECENT,
             "status": self._status.message if is_heard else "",
             "is_well": is_heard and self._status.level == DiagnosticStatus.OK,
             "rate": (len(answers) - 1) / seconds if seconds else 0.0,
@@ -87,6 +89,7 @@ class IdentifierWatcher:
         for status in message.status:
             if status.name == self.name:
                 self._status, self._heard = status, time.monotonic()
+                self._first_heard = min(self._first_heard, self._heard)
 
 
 def watch(wanted: str) -> Generator[tuple[list[str], list[dict[str, Any]]], None, None]:

@@ -33,7 +33,7 @@ def agreement(answers, truths):
 
 
 def watch(*words):
-    command = [sys.executable, "-m", "reno_ros", "watch", "--seconds", "3", *words]
+    command = [sys.executable, "-m", "reno_ros", "watch", *words]
     return subprocess.run(command, capture_output=True, text=True)
 
 
