@@ -17,7 +17,7 @@ from numba import njit
 from reno_ros.arrays import Bools, Floats
 from reno_ros.body.layout import BodyLayout
 from reno_ros.body.rigid_body import AT_REST, BASE
-from reno_ros.signals.steps import Steps, values_of
+from reno_ros.signals.steps import Steps, step_clock, values_of
 from reno_ros.signals.timing import Timing
 
 # The filter has forgotten its start after this many times its delay.
@@ -128,11 +128,12 @@ class Conditioner:
     def __call__(self, steps: Steps) -> FilteredMotion:
         """Return one row a step."""
         sensing, timing = self._sensing, self._sensing.timing
+        starts, gaps, lengths = step_clock(steps.table, *timing.bounds)
         table = _condition(
             steps.table,
             steps.states,
-            steps.starts | timing.gaps(steps),
-            timing.lengths(steps),
+            starts | gaps,
+            lengths,
             np.ascontiguousarray(steps.elapsed),
             timing.dt,
             self._is_revolute,

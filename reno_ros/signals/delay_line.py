@@ -34,7 +34,7 @@ class DelayLine:
         """How far a stage moves toward the one before in a step, and the last stage's share."""
         if self.stages < self.delay:
             return self.stages / self.delay, 1.0
-        return 1.0, self.delay + 1 - self.stages
+        return 1.0, float(self.delay + 1 - self.stages)
 
     def names(self, inputs: tuple[str, ...]) -> tuple[str, ...]:
         """Name the stages: every input's first, then every input's second, and so on."""

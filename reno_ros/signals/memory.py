@@ -38,10 +38,6 @@ class Memory:
         """How far each mean moves toward its channel in a step."""
         return -np.expm1(-1 / np.array(self.steps, float))
 
-    @cached_property
-    def _leaps(self) -> Floats:
-        return np.array(self.leaps, float)
-
     def names(self, channels: Sequence[str], dt: float) -> tuple[str, ...]:
         """Name the means of these channels."""
         means = zip(self.sources, self.steps, strict=True)
@@ -64,18 +60,21 @@ class Memory:
         """Return the means of a memory that has seen nothing."""
         return np.full(len(self), np.nan)
 
+    @property
+    def arguments(self) -> tuple[Ints, Floats, Floats]:
+        """What `remembered` takes of it."""
+        return self.columns, self.paces, np.array(self.leaps, float)
+
     def __call__(self, points: Floats, starts: Bools, means: Floats) -> Floats:
         """Return [x, u, means] for each step, and update `means`. A run begins as if at rest."""
-        if not self.sources:
-            return points
-        return _remembered(points, starts, self.columns, self.paces, self._leaps, means)
+        return remembered(points, starts, *self.arguments, means) if self.sources else points
 
 
 NO_MEMORY = Memory()
 
 
 @njit(cache=True, nogil=True)
-def _remembered(
+def remembered(
     points: Floats, starts: Bools, columns: Ints, paces: Floats, leaps: Floats, means: Floats
 ) -> Floats:
     count, width = points.shape

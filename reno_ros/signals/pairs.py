@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.signals.channels import Channels
-from reno_ros.signals.delay_line import DelayLine
-from reno_ros.signals.memory import NO_MEMORY, Memory
-from reno_ros.signals.steps import Steps, values_of
+from reno_ros.signals.delay_line import DelayLine, delayed
+from reno_ros.signals.memory import NO_MEMORY, Memory, remembered
+from reno_ros.signals.steps import Steps, step_clock, values_of
 from reno_ros.signals.timing import Timing
 
 
@@ -101,34 +102,28 @@ class Sampling:
 
 
 class Pairing:
-    """Makes the pairs of a stream, from one batch of steps after another."""
+    """Makes the pairs of a stream, from one batch of steps after another.
+
+    `arguments` are what `paired` takes after a table of steps and its number of states.
+    """
 
     def __init__(self, sampling: Sampling, inputs: int) -> None:
-        self.sampling, self._line = sampling, DelayLine(sampling.delay, inputs)
-        self._rates, self._inputs = np.array(sampling.rates, np.int64), self._line.empty()
+        self.sampling, line = sampling, DelayLine(sampling.delay, inputs)
+        rates, self._inputs = np.array(sampling.rates, np.int64), line.empty()
         # The last rates, and then the steps since the last start or gap.
-        self._last, self._means = np.zeros(len(self._rates) + 1), sampling.memory.empty()
-        self._history = max(math.ceil(sampling.delay), int(bool(sampling.rates)))
+        self._last, self._means = np.zeros(len(rates) + 1), sampling.memory.empty()
+        history = max(math.ceil(sampling.delay), int(bool(sampling.rates)))
+        self.arguments = (
+            sampling.timing.bounds,
+            (rates, self._last, history),
+            (self._inputs, *line.weights),
+            (*sampling.memory.arguments, self._means),
+        )
 
     def __call__(self, steps: Steps) -> tuple[Pairs, Bools]:
         """Return one pair a step, and which of them are whole."""
-        timing, starts = self.sampling.timing, steps.starts
-        lengths, gaps = timing.lengths(steps), timing.gaps(steps)
-        points, changes, whole = _paired(
-            steps.table,
-            steps.states,
-            starts,
-            gaps,
-            lengths,
-            timing.dt,
-            self._rates,
-            self._last,
-            self._history,
-        )
-        if self._line.stages:
-            points[:, changes.shape[1] :] = self._line(steps.inputs, starts, self._inputs)
-        points = self.sampling.memory(points, starts, self._means)
-        return Pairs(points, changes, starts, lengths, self.sampling.memory), whole
+        found = paired(steps.table, steps.states, *self.arguments)
+        return Pairs(*found[:4], self.sampling.memory), found[4]
 
     def state(self, measured: Floats) -> Floats:
         """Return the whole state after the last step, which ended in these measured values."""
@@ -142,7 +137,26 @@ class Pairing:
 
 
 @njit(cache=True, nogil=True)
-def _paired(
+def paired(
+    table: Floats, measured: int, bounds: Any, rating: Any, line: Any, memory: Any
+) -> tuple[Floats, Floats, Bools, Floats, Bools, Bools]:
+    """Return the arrays of `Pairs`, and then which pairs are whole and which span a gap."""
+    starts, gaps, lengths = step_clock(table, *bounds)
+    points, changes, whole = _differenced(
+        table, measured, starts, gaps, lengths, bounds[0], *rating
+    )
+    if line[0][1:].size:
+        acting = delayed(values_of(table, measured)[2].copy(), starts, *line)
+        for row in range(len(acting)):
+            for i in range(acting.shape[1]):
+                points[row, changes.shape[1] + i] = acting[row, i]
+    if len(memory[0]):
+        points = remembered(points, starts, *memory)
+    return points, changes, starts, lengths, whole, gaps
+
+
+@njit(cache=True, nogil=True)
+def _differenced(
     table: Floats,
     measured: int,
     starts: Bools,

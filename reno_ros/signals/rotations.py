@@ -38,15 +38,14 @@ class Unwrapper:
     """Takes rows of the named channels, one batch after another. It looks at past rows only."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self._groups = _quaternion_groups(names)
-        self._is_numbered = np.array([name[-1:] not in "wW" for name in names])
-        self._may_wrap = np.array([may_wrap(name) for name in names]) & (self._groups < 0)
-        self._memory = np.zeros((8, len(names)))
-        self._memory[[_LAST, _STEP]], self._memory[_SIGN] = np.nan, 1
-        self._memory[_FINEST] = np.inf
+        groups, memory = _quaternion_groups(names), np.zeros((8, len(names)))
+        is_numbered = np.array([name[-1:] not in "wW" for name in names])
+        wraps = np.array([may_wrap(name) for name in names]) & (groups < 0)
+        memory[[_LAST, _STEP]], memory[_SIGN], memory[_FINEST] = np.nan, 1, np.inf
+        self.arguments = groups, is_numbered, wraps, memory
 
     def __call__(self, rows: Floats) -> Floats:
-        return _unwrap(rows, self._groups, self._is_numbered, self._may_wrap, self._memory)
+        return unwrap(rows, *self.arguments)
 
 
 def may_wrap(name: str) -> bool:
@@ -81,9 +80,10 @@ def _quaternion_groups(names: Sequence[str]) -> Ints:
 
 
 @njit(cache=True)
-def _unwrap(
+def unwrap(
     rows: Floats, groups: Ints, is_numbered: Bools, may_wrap: Bools, memory: Floats
 ) -> Floats:
+    """As `Unwrapper`, for compiled code."""
     last, sign = memory[_LAST], memory[_SIGN]
     continuous = rows.copy()
     for row in range(len(rows)):

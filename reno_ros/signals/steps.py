@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
-from reno_ros.parallel import chunks
+from reno_ros.parallel import CHUNK_ROWS
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.labels import UNLABELLED
-from reno_ros.signals.rotations import Unwrapper
+from reno_ros.signals.rotations import Unwrapper, unwrap
 
 # Drivers repeat a state while they wait for the next. One that stays the same for this long, in
 # seconds and in rows, is a claim that the robot rests, and is judged as a step with no change.
@@ -156,6 +157,20 @@ def values_of(table: Floats, states: int) -> tuple[Floats, Floats, Floats]:
     return values[:, :states], values[:, states : 2 * states], values[:, 2 * states :]
 
 
+@njit(cache=True, nogil=True)
+def step_clock(
+    table: Floats, dt: float, shortest: float, longest: float
+) -> tuple[Bools, Bools, Floats]:
+    """Return which steps start an episode, which span a gap, and their lengths in units of `dt`."""
+    starts, gaps = np.empty(len(table), np.bool_), np.empty(len(table), np.bool_)
+    lengths = np.empty(len(table))
+    for row in range(len(table)):
+        elapsed = table[row, _ELAPSED]
+        starts[row], gaps[row] = table[row, _STARTS] != 0, elapsed > longest
+        lengths[row] = elapsed / dt if elapsed > shortest else 1.0
+    return starts, gaps, lengths
+
+
 class Stepper:
     """Sorts rows into steps, repeats, late rows and broken rows, one batch after another.
 
@@ -165,34 +180,35 @@ class Stepper:
 
     def __init__(self, channels: Channels, is_stiff: bool = False) -> None:
         self._states = len(channels.state)
-        self._rest = _STIFF_REST if is_stiff else (REST_SECONDS, REST_ROWS)
-        self._stream, self._channels = np.zeros(1, _STREAM), np.zeros((4, self._states))
-        self._stream["newest_time"] = self._stream["late_time"] = np.nan
-        self._channels[_TICK] = np.inf
-        self._input_sum = np.zeros(len(channels.input))
-        self._unwrap = Unwrapper(channels.state)
+        rest = _STIFF_REST if is_stiff else (REST_SECONDS, REST_ROWS)
+        stream, own = np.zeros(1, _STREAM), np.zeros((4, self._states))
+        stream["newest_time"] = stream["late_time"] = np.nan
+        own[_TICK] = np.inf
+        self._unwrapping = Unwrapper(channels.state).arguments
+        self._memory = stream, own, np.zeros(len(channels.input)), *rest
 
     def push(
         self, times: Floats, states: Floats, applied: Floats, labels: Ints | None = None
     ) -> tuple[Ints, Steps]:
         """Return each row's `RowKind`, and the steps that the rows complete."""
-        kinds, count = np.empty(len(times), np.int64), 0
-        table = np.empty((len(times), _VALUES + 2 * self._states + len(self._input_sum)))
-        for rows in chunks(len(times)):
-            count += _step_rows(
-                np.ascontiguousarray(times[rows]),
-                self._unwrap(np.ascontiguousarray(states[rows])),
-                np.ascontiguousarray(applied[rows]),
-                self._stream,
-                self._channels,
-                self._input_sum,
-                kinds[rows],
-                table[count:],
-                *self._rest,
-            )
+        times, states, applied = map(np.ascontiguousarray, (times, states, applied))
+        kinds, table = _stepped(times, states, applied, self._unwrapping, self._memory)
         if labels is not None:
-            table[:count, _LABEL] = labels[kinds <= RowKind.REST.value]
-        return kinds, Steps(table[:count], self._states)
+            table[:, _LABEL] = labels[kinds <= RowKind.REST.value]
+        return kinds, Steps(table, self._states)
+
+
+@njit(cache=True, nogil=True)
+def _stepped(
+    times: Floats, states: Floats, applied: Floats, unwrapping: Any, memory: Any
+) -> tuple[Ints, Floats]:
+    kinds, count = np.empty(len(times), np.int64), 0
+    table = np.empty((len(times), _VALUES + 2 * states.shape[1] + applied.shape[1]))
+    for first in range(0, len(times), CHUNK_ROWS):
+        last = first + CHUNK_ROWS
+        rows = times[first:last], unwrap(states[first:last], *unwrapping), applied[first:last]
+        count += _step_rows(*rows, kinds[first:last], table[count:], *memory)
+    return kinds, table[:count]
 
 
 @njit(cache=True)
@@ -200,11 +216,11 @@ def _step_rows(
     times: Floats,
     states: Floats,
     applied: Floats,
+    kinds: Ints,
+    table: Floats,
     stream: np.ndarray,
     channels: Floats,
     input_sum: Floats,
-    kinds: Ints,
-    table: Floats,
     rest_seconds: float,
     rest_rows: int,
 ) -> int:

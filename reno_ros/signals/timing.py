@@ -9,7 +9,7 @@ from reno_ros.errors import RenoError
 from reno_ros.signals.blocks import spread_blocks
 from reno_ros.signals.period import OFTEN_LOST, measure_period, row_period
 from reno_ros.signals.recording import Recording
-from reno_ros.signals.steps import Steps
+from reno_ros.signals.steps import Steps, step_clock
 
 # A step of more than this many dt is a gap. Two lost samples in a row still make a step.
 GAP_STEPS = 3.5
@@ -62,15 +62,19 @@ class Timing:
                 "Check --time and --time-unit, or identify a model at this rate"
             )
 
+    @property
+    def bounds(self) -> tuple[float, float, float]:
+        """`dt`, and the seconds under which a step counts as one `dt`, and over which as a gap."""
+        shortest = SHORTEST_SHARE * self.dt if self.follows_stamps else self.longest_step
+        return float(self.dt), float(shortest), float(self.longest_step)
+
     def gaps(self, steps: Steps) -> Bools:
         """Mark the steps that span a gap in the data."""
-        return steps.elapsed > self.longest_step
+        return step_clock(steps.table, *self.bounds)[1]
 
     def lengths(self, steps: Steps) -> Floats:
         """Return each step's length in units of `dt`."""
-        elapsed = steps.elapsed
-        shortest = SHORTEST_SHARE * self.dt if self.follows_stamps else self.longest_step
-        return np.where(elapsed > shortest, elapsed / self.dt, 1.0)
+        return step_clock(steps.table, *self.bounds)[2]
 
     def _roughness(self, steps: Steps) -> float:
         """How much successive changes differ for their size, free of the channels' units."""

@@ -79,7 +79,7 @@ def sensing_memory(sensing: Sensing, states: int) -> tuple[Any, ...]:
     line, held = DelayLine(sensing.delay, width - states), np.full((2, width), np.nan)
     means = sensing.leaps, sensing.keeps, held, np.zeros((len(sensing.keeps), width))
     motion = np.zeros(states), own.positions, own.movers, own.rates
-    return means, (line.empty(), *map(float, line.weights)), motion
+    return means, (line.empty(), *line.weights), motion
 
 
 class DetectorRun:

@@ -5,7 +5,7 @@ from numba import njit
 
 from reno_ros.arrays import Bools, Floats, Ints
 from reno_ros.parallel import CHUNK_ROWS, chunks
-from reno_ros.signals.pairs import Pairing
+from reno_ros.signals.pairs import Pairing, Pairs, paired
 from reno_ros.signals.steps import Steps
 from reno_ros.switched.model.detector import Detector, DetectorRun
 from reno_ros.switched.model.misfits import biases, mode_misfits
@@ -39,23 +39,26 @@ class Follower:
 
     def __call__(self, steps: Steps) -> tuple[Floats, Bools, Bools]:
         """Return the modes' probabilities, and which steps are whole and which are explained."""
-        if len(steps) > CHUNK_ROWS:
+        if len(steps.table) > CHUNK_ROWS:
             parts = zip(*(self(steps[rows]) for rows in chunks(len(steps))), strict=True)
             beliefs, whole, explained = map(np.concatenate, parts)
             return beliefs, whole, explained
-        model, (pairs, whole) = self.model, self.pairing(steps)
-        fits, explained = _judged(pairs.points, pairs.changes, whole, *self._limits)
+        model = self.model
+        found = paired(steps.table, steps.states, *self.pairing.arguments)
+        points, changes, starts, lengths, whole, gaps = found
+        fits, explained = _judged(points, changes, whole, *self._limits)
         if isinstance(model.detector, ModeFilter):
+            pairs = Pairs(points, changes, starts, lengths, model.sampling.memory)
             beliefs = model.detector.follow(pairs, model.active_guard, model.active, self._belief)
             self._belief = beliefs[-1] if len(steps) else self._belief
             return beliefs, whole, explained
         chances = (
-            self._run(steps, pairs.lengths, pairs.starts | model.sampling.timing.gaps(steps))
+            self._run(steps, lengths, starts | gaps)
             if self._run
             else np.full((len(steps), 1), self._if_free)
         )
         # Where each contact state has one mode, any scores choose it.
-        scores = apply_affine(self._guard, pairs.points)[:, 0] if self._is_split else fits
+        scores = apply_affine(self._guard, points)[:, 0] if self._is_split else fits
         return _by_mode(chances, scores, self._modes, model.classes), whole, explained
 
 
