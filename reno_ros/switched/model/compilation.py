@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 
 from reno_ros.signals.channels import Channels
-from reno_ros.signals.memory import Memory
 from reno_ros.signals.pairs import Sampling
 from reno_ros.signals.timing import Timing
 from reno_ros.switched.model.certificate import Certificate, ContactEvidence, Quality
@@ -28,8 +27,6 @@ def compile_tracker() -> None:
     sensing = Sensing(Coordinates(first[:0], first, first[:0]), 1.0, ones(2), ones(1))
     forest = Forest(first[None], ones((1, 1)), ones((1, 2, 1)))
     channels, matrices = Channels(("x",), ("u",)), ones((2, 1, 3))
-    memory = Memory((0,), (1.0,), (1.0,))
-    memory(ones((1, 2)), ones(1, bool), memory.empty())
     for detector in (
         Detector(sensing, (observer,), forest, 1.0),
         ModeFilter(
