@@ -16,7 +16,7 @@ from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 _READ = """
-import resource, sys, time
+import sys, time
 from reno_ros import read_log
 times = []
 for _ in range(3):

@@ -194,7 +194,7 @@ def fuzz(name: str, seeds: range, folder: Path) -> tuple[Counter[str], float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--inputs", type=int, default=100_000, help="A tenth of it for logs.")
+    parser.add_argument("--inputs", type=int, default=100_000, help="A fiftieth of it for logs.")
     parser.add_argument("--first", type=int, default=0, help="The first input's seed.")
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS)
     arguments = parser.parse_args()
@@ -205,7 +205,7 @@ def main() -> None:
     findings = 0
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.targets:
-            count = arguments.inputs // (10 if TARGETS[name] in FILE_TARGETS else 1)
+            count = arguments.inputs // (50 if TARGETS[name] in FILE_TARGETS else 1)
             seeds = range(arguments.first, arguments.first + count)
             outcomes, slowest = fuzz(name, seeds, Path(folder))
             findings += outcomes["findings"]

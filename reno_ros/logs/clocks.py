@@ -172,8 +172,7 @@ class Clocks:
             fractions = parts[-1] * SECONDS_IN[column.fraction]
             if not ((fractions >= 1).any() or (values % 1 > 0).any()):
                 values, unit = values + fractions, "s"
-        # A publisher that has no time yet sends zeros.
-        if column.is_own and (values[rows] == 0).sum() > 1 and np.nanmax(values) > 0:
+        if column.is_own and _has_placeholders(values[rows]):
             values = np.where(values == 0, np.nan, values)
         return _Clock(column, values, rows, channels, unit or self._units.get(column.kind, ""))
 
@@ -264,3 +263,9 @@ class Clocks:
         return TimeError(
             f"{self._path} has no header with a time column (time, t, stamp, time_ms, …). {advice}"
         )
+
+
+def _has_placeholders(stamps: Floats) -> bool:
+    """A publisher that has no time yet sends zeros. A clock that starts at 0 goes on from there."""
+    first = stamps[stamps > 0][:1000] if (stamps == 0).any() else stamps[:0]
+    return len(first) > 1 and bool(first[0] > 2 * np.abs(np.diff(first)).max())

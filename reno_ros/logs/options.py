@@ -31,7 +31,7 @@ class LogOptions:
     start: float | None = _option("SECONDS", "Leave out what is before this time.", float)
     end: float | None = _option("SECONDS", "Leave out what is after this time.", float)
     rename: str = _option("OLD=NEW", "Rename channels, or words in their names. Comma-separated.")
-    series: str = _option("COLUMNS", "The columns that name each row's series, in a long table.")
+    series: str = _option("COLUMNS", "The columns that name each row's series, or 'none'.")
     msgs: str = _option("PATHS", "The .msg files, or their folders, for types that a bag lacks.")
 
     def __post_init__(self) -> None:

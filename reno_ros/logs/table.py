@@ -1,38 +1,29 @@
 """The channels of a table, and their times."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import duckdb
 import numpy as np
 
 from reno_ros.arrays import Bools, Floats
 from reno_ros.errors import RenoError
-from reno_ros.logs import named_series
 from reno_ros.logs.cells import Cell
 from reno_ros.logs.clocks import Clocks, TimeError
-from reno_ros.logs.named_series import SURVEYED_ROWS, is_value_name, text_sql
+from reno_ros.logs.named_series import SURVEYED_ROWS
 from reno_ros.logs.options import LogOptions
 from reno_ros.logs.series import Series, aligned, has_value
-from reno_ros.logs.sheet import MAX_COLUMNS, Sheet, literal
+from reno_ros.logs.sheet import Sheet, literal
 from reno_ros.logs.source import ChannelSummary, EmptyChannelsError, MoreChannelsError, Survey
-from reno_ros.logs.time_columns import TimeColumn, TimeColumns
+from reno_ros.logs.table_layout import TableLayout
+from reno_ros.logs.time_columns import TimeColumn
 from reno_ros.logs.time_names import CLEAR
-from reno_ros.signals.channels import ChannelNames, Channels, select
+from reno_ros.signals.channels import ChannelNames, Channels
 from reno_ros.signals.period import row_period
 from reno_ros.signals.recording import Recording, TimeBase
 
 # The channels' rates are measured on this many of the first cells.
 _RATE_CELLS = 400_000
-
-
-class _Place(NamedTuple):
-    """A channel's column, and in a long table the name that its rows have."""
-
-    column: int
-    key: str = ""
 
 
 class Table:
@@ -41,28 +32,28 @@ class Table:
     def __init__(self, sheet: Sheet, options: LogOptions) -> None:
         self._sheet, self._options, self._written = sheet, options, list(sheet.columns)
         self._clocks = Clocks(sheet, options)
-        self._lay_out(SURVEYED_ROWS)
+        self._layout = TableLayout(sheet, self._written, options, SURVEYED_ROWS)
 
     @property
     def has_clock(self) -> bool:
         """Whether any column looks like a time."""
-        return bool(self._times.taken)
+        return bool(self._layout.times.taken)
 
     def names(self, patterns: Sequence[str] = ()) -> ChannelNames:
         """Offer the columns, and the series that the first rows name."""
-        return self._names
+        return self._layout.names
 
     def look_further(self, patterns: Sequence[str] = ()) -> None:
         """Offer the series that any row names."""
-        if not self._is_complete:
-            self._lay_out(0)
+        if not self._layout.is_complete:
+            self._layout = TableLayout(self._sheet, self._written, self._options, 0)
 
     def filled_names(self) -> list[str]:
         """List the channels with a digit in the first rows. `read` names any that is no number."""
         self.look_further()
         cells = [f"regexp_matches({c.sql}::VARCHAR, '[0-9]')" for c in self._sheet.columns]
         counts = self._by_key([f"count_if({cell})" for cell in cells], SURVEYED_ROWS)
-        places = ((name, self._places[name]) for name in self._names)
+        places = ((name, self._layout.places[name]) for name in self._layout.names)
         if names := [name for name, (column, key) in places if counts[key][column]]:
             return names
         raise RenoError(f"{self._sheet.path} has no number under its header")
@@ -79,12 +70,18 @@ class Table:
         """Read channels, of all rows or of the first `rows`, grouped by their clocks."""
         sheet, groups = self._sheet, dict[tuple[str, tuple[TimeColumn, ...]], list[str]]()
         for name in names:
-            column, key = self._places[name]
-            groups.setdefault((key, self._times.of(column)), []).append(name)
-        numbers = {name: sheet.number(sheet.columns[self._places[name].column]) for name in names}
+            column, key = self._layout.places[name]
+            groups.setdefault((key, self._layout.times.of(column)), []).append(name)
+        numbers = {
+            name: sheet.number(sheet.columns[self._layout.places[name].column]) for name in names
+        }
         timing = [part for _, clocks in groups for clock in clocks for part in clock.parts]
         cells, keys = list(dict.fromkeys([*numbers.values(), *timing])), [key for key, _ in groups]
-        code = f"list_position([{', '.join(map(literal, keys))}], {self._key})" if self._key else ""
+        code = (
+            f"list_position([{', '.join(map(literal, keys))}], {self._layout.key})"
+            if self._layout.key
+            else ""
+        )
         extra = code or sheet.ends or "true"
         wanted = [extra, *(f"coalesce({cell}::DOUBLE, 'nan')" for cell in cells)]
         marks, *arrays = sheet.arrays(wanted, code and f"{code} > 0", rows)
@@ -95,7 +92,7 @@ class Table:
         def of_key(cell: str, key: str) -> Floats:
             return fetched[cell][marks == keys.index(key) + 1] if code else fetched[cell]
 
-        columns = {name: of_key(numbers[name], self._places[name].key) for name in names}
+        columns = {name: of_key(numbers[name], self._layout.places[name].key) for name in names}
         if not rows:
             self._require_values(columns)
         parts = []
@@ -110,7 +107,10 @@ class Table:
     def survey(self) -> Survey:
         """Describe the columns that hold a number."""
         self.look_further()
-        sheet, places = self._sheet, {name: self._places[name] for name in self._names}
+        sheet, places = (
+            self._sheet,
+            {name: self._layout.places[name] for name in self._layout.names},
+        )
         used = sorted({column for column, _ in places.values()})
         used = [column for column in used if sheet.columns[column].kind != Cell.DATE]
         finite = (sheet.number(sheet.columns[column]) for column in used)
@@ -127,7 +127,7 @@ class Table:
                 found[name] = ChannelSummary(np.nan, low, high, 1 - count / by_key[key][-1])
         if not found:
             raise RenoError(f"{sheet.path} has no number under its header")
-        rows = 0 if self._key else max(_RATE_CELLS // len(found), SURVEYED_ROWS)
+        rows = 0 if self._layout.key else max(_RATE_CELLS // len(found), SURVEYED_ROWS)
         try:
             parts = self.series(list(found), rows)
         except TimeError as error:
@@ -143,88 +143,15 @@ class Table:
         }
         return Survey(found, [*reversed(bases.values())], [])
 
-    def _lay_out(self, rows: int) -> None:
-        """Find the channels that all rows show, or the first `rows`."""
-        sheet = self._sheet
-        slots = named_series.named_slots(sheet, self._written, rows)
-        sheet.columns = self._written + slots.columns
-        self._times = TimeColumns(sheet, self._options)
-        values = {
-            i: c for i, c in enumerate(sheet.columns) if c.name and i not in self._times.taken
-        }
-        if not values:
-            raise RenoError(f"{sheet.path} has no column besides the time")
-        plain = [column for column in values.values() if column.name not in slots.naming]
-        candidates = named_series.key_candidates(plain)
-        numeric = [i for i, c in values.items() if c.kind in (Cell.NUMBER, Cell.EMPTY)]
-        keys = []
-        if self._options.series:
-            chosen = select(self._options.series, [column.name for column in sheet.columns])
-            keys = [column for column in sheet.columns if column.name in chosen]
-        elif candidates and numeric:
-            clocks = sorted(self._times.of(numeric[-1]), key=lambda clock: clock.rank)
-            clock = (
-                f"coalesce({', '.join(p for c in clocks for p in c.parts)}, 0)" if clocks else "0"
-            )
-            keys = named_series.find_keys(
-                sheet, candidates, clock, [values[i] for i in numeric], rows
-            )
-        self._key = f"concat_ws('/', {', '.join(map(text_sql, keys))})" if keys else ""
-        self._may_be_long = bool(rows and candidates and not keys)
-        self._is_complete = bool(keys) or not rows or not (candidates or slots.naming)
-        self._names, self._places = ChannelNames(), dict[str, _Place]()
-        if keys:
-            self._offer_series([i for i in numeric if values[i] not in keys], keys[0].name)
-            return
-        counts = Counter(column.name for column in values.values())
-        for index, column in enumerate(sheet.columns):
-            if index in values:
-                self._offer(column.name, _Place(index), column.aliases)
-        for index in self._times.taken:
-            self._offer("", _Place(index), [sheet.columns[index].name])
-        for name in (name for name, count in counts.items() if count > 1):
-            self._names.refused[name] = (
-                f"is ambiguous: {sheet.path} has more than one column named {name!r}"
-            )
-        for name, others in slots.mixed.items():
-            self._names.refuse(name, f"holds several series: choose one of {', '.join(others[:8])}")
-
-    def _offer(self, name: str, place: _Place, aliases: Sequence[str]) -> None:
-        if name:
-            self._places[name] = place
-            self._names.usual[name] = None
-        for alias in filter(None, aliases):
-            self._places.setdefault(alias, place)
-            self._names.spare[alias] = None
-
-    def _offer_series(self, columns: Sequence[int], key_name: str) -> None:
-        keys = named_series.distinct(self._sheet, [self._key])
-        if len(keys) * len(columns) > MAX_COLUMNS:
-            raise RenoError(f"{self._sheet.path} has more than {MAX_COLUMNS} channels")
-        for index in columns:
-            column = self._sheet.columns[index].name
-            for key in keys:
-                short, long = (
-                    [key] * (len(columns) == 1 or is_value_name(column)),
-                    f"{key}/{column}",
-                )
-                name, *aliases = [*short, long] if is_value_name(column) else [long, *short]
-                self._offer(name, _Place(index, key), aliases)
-            if column not in self._places:
-                some = ", ".join(f"{key}/{column}" for key in keys[:8])
-                self._names.refuse(
-                    column, f"holds a series for each {key_name!r}: choose from {some}"
-                )
-
     def _by_key(
         self, totals: Sequence[str], rows: int, cells: dict[str, str] | None = None
     ) -> dict[str, tuple[float, ...]]:
         """Return aggregates over named `cells`, for each series. A wide table has the key ""."""
         named = "".join(f", {sql} AS {name}" for name, sql in (cells or {}).items()) or ", *"
-        key, groups = self._key or "''", "key" if self._key else ""
+        key, groups = self._layout.key or "''", "key" if self._layout.key else ""
 
         def query(scan: duckdb.DuckDBPyRelation) -> list[tuple]:
-            scan = scan.limit(rows) if rows and not self._key else scan
+            scan = scan.limit(rows) if rows and not self._layout.key else scan
             select = ", ".join([groups or "''", *totals])
             return scan.project(f"{key} AS key{named}").aggregate(select, groups).fetchall()
 
@@ -237,9 +164,11 @@ class Table:
         if is_sample and present.sum() < 3:
             return Series(columns, np.full(len(present), np.nan), TimeBase("", ""))
         # A table that is sorted by name shows only one series in its first rows.
-        if self._may_be_long and any((np.diff(p[0][present]) < 0).any() for p in readings.values()):
+        if self._layout.may_be_long and any(
+            (np.diff(p[0][present]) < 0).any() for p in readings.values()
+        ):
             self.look_further()
-            if self._key:
+            if self._layout.key:
                 raise MoreChannelsError(f"{self._sheet.path} names a series in each row")
         times, received, base, notes, is_apart = self._clocks.timed(
             readings, [*columns.values()], present
@@ -250,7 +179,7 @@ class Table:
         shared = tuple(
             clock.places for clock in readings if not clock.is_own and clock.rank <= CLEAR
         )
-        rows = None if self._key or is_apart else (self, shared)
+        rows = None if self._layout.key or is_apart else (self, shared)
         return Series(columns, times, base, received, rows, notes)
 
     def _require_values(self, columns: dict[str, Floats]) -> None:
@@ -266,16 +195,16 @@ class Table:
         for part in parts:
             dated = np.isfinite(part.times)
             for name, column in part.columns.items():
-                index = self._places[name].column
+                index = self._layout.places[name].column
                 if (np.isnan(column) & dated).any() and not self._sheet.is_plain(index):
-                    clocks = self._times.of(index)
+                    clocks = self._layout.times.of(index)
                     times = [f"{part} IS NOT NULL" for clock in clocks for part in clock.parts]
                     self._refuse_unreadable(name, "[0-9]", " OR ".join(times) or "true")
 
     def _refuse_unreadable(self, name: str, pattern: str, where: str) -> None:
-        sheet, (index, key) = self._sheet, self._places[name]
+        sheet, (index, key) = self._sheet, self._layout.places[name]
         cell = f"{sheet.columns[index].sql}::VARCHAR"
-        where = f"({where}) AND {self._key} = {literal(key)}" if key else f"({where})"
+        where = f"({where}) AND {self._layout.key} = {literal(key)}" if key else f"({where})"
         where += f" AND {sheet.number(sheet.columns[index])} IS NULL"
         where += f" AND regexp_matches({cell}, '{pattern}')"
         if found := sheet.run(lambda scan: scan.filter(where).project(cell).limit(1).fetchall()):

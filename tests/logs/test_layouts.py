@@ -120,6 +120,7 @@ def test_a_series_that_begins_after_the_first_rows_is_kept_apart(tmp_path):
     with pytest.raises(RenoError, match="choose from a/q, b/q"):
         read_log(path, "q")
     assert read_log(path, "*/q").states.shape == (5000, 2)
+    assert len(read_log(path, "q", series="none")) == 10_000
     path.write_text(path.read_text().replace("joint", "trial"))
     assert len(read_log(path, "q")) == 10_000
 

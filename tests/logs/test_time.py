@@ -130,6 +130,12 @@ def test_an_export_takes_each_topics_stamps_and_lines_commands_up_by_receipt(tmp
     np.testing.assert_array_equal(found.labels, X > 0)
 
 
+def test_zero_stamps_before_a_clock_comes_are_dropped(tmp_path):
+    path = saved(tmp_path, text("header.stamp,x", np.where(MS < 50, 0, 100 + T), X))
+    found = read_log(path, "x")
+    assert found.times[0] == 100.05 and found.notes == ("10 rows with no time were dropped",)
+
+
 def test_the_newest_row_may_be_first(tmp_path):
     path = saved(tmp_path, text("time,x,v,u", T[::-1], X[::-1], V[::-1], U[::-1]))
     assert_is_the_run(read_log(path, "x,v", "u"))

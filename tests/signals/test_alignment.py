@@ -37,3 +37,12 @@ def test_spikes_gaps_and_repeats_are_dropped_and_counted():
     assert dropped["repeated rows"] == 1
     assert removed == {"steps across a gap": 1, "steps at a spike": 2, "lone jumps": 0}
     assert np.abs(kept.after - kept.before).max() < 0.03
+
+
+def test_commands_that_are_stamped_in_the_future_line_up_by_receipt():
+    aligner, applied = Aligner(1, 1), []
+    for tick in range(20):
+        now = 100 + 0.002 * tick
+        applied.append(aligner.push([(0, tick)], now, now).applied[0])
+        aligner.push([(1, tick)], now + 0.02, now + 1e-4)
+    assert applied[1:] == list(range(19))
