@@ -89,7 +89,7 @@ def test_a_model_that_shows_the_dynamics_badly_gives_only_its_surfaces():
         quality=replace(own.quality, inputs_excited=False),
         body=replace(own.body, surfaces=(raised,)),
     )
-    other_tool = replace(dull, body=replace(dull.body, tool_points=np.array([[0, 0, 0.2]])))
+    other_tool = replace(own, body=replace(dull.body, tool_points=np.array([[0, 0, 0.2]])))
     rig.supervisor.offer(other_tool)
     assert rig.law.model is own
     rig.supervisor.offer(dull)

@@ -167,6 +167,9 @@ class ArmLaw:
         if own is None or self._is_learning:
             return model
         assert model.body is not None and own.body is not None and own.pose is not None
+        # Another tool point would move the tip, and the path with it, in one step.
+        if is_tracking and not own.body.has_tools_of(model.body):
+            return None
         # An identifier that began again under a pressing tip takes the force for weight.
         task = self.activity.task
         if is_tracking and task.pressing and not task.surface_in(model.body.surfaces):
