@@ -73,7 +73,8 @@ def binary_tables(folder: Path) -> Target:
     samples = _samples(folder, 40, False)
 
     def attempt(random: Random) -> None:
-        saved = random.choice(samples)
+        # A .mat file is read by a process of its own, which takes ten times longer.
+        (saved,) = random.choices(samples, [0.1 if s.path.suffix == ".mat" else 1 for s in samples])
         content, path = bytearray(saved.path.read_bytes()), folder / f"damaged{saved.path.suffix}"
         content[random.randrange(len(content))] = random.randrange(256)
         path.write_bytes(

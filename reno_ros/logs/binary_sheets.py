@@ -1,14 +1,14 @@
 """Opens Parquet, MATLAB and numpy files as tables."""
 
 import glob
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from reno_ros.array_files import read_array, read_arrays
 from reno_ros.errors import RenoError
+from reno_ros.logs.named_arrays import named_arrays
 from reno_ros.logs.sheet import MAX_COLUMNS, Column, Sheet
 from reno_ros.signals.messages import MAX_ARRAY_LENGTH
 
@@ -59,7 +59,7 @@ def parquet_sheet(path: Path) -> Sheet:
 def array_sheets(path: Path) -> list[Sheet]:
     """Return a table for each length of array, the largest first. Single values are remarks."""
     remarks, tables = [], dict[int, dict[str, np.ndarray]]()
-    arrays = dict(_flattened("", _variables(path)))
+    arrays = named_arrays(path)
     for name, array in sorted(arrays.items(), key=lambda item: -max(item[1].shape, default=0)):
         if array.size == 1:
             remarks.append(f"{name.rpartition('.')[2]}: {array.item()!s:.200}")
@@ -78,38 +78,6 @@ def array_sheets(path: Path) -> list[Sheet]:
         )
         for rows, own in tables.items()
     ]
-
-
-def _variables(path: Path) -> Any:
-    if path.suffix.lower() == ".npz":
-        return read_arrays(path)
-    if path.suffix.lower() == ".npy":
-        array = read_array(path)
-        return array if array.dtype.names else {"data": array}
-    from scipy.io import loadmat
-
-    try:
-        variables = loadmat(path, simplify_cells=True, appendmat=False)
-    except NotImplementedError:
-        raise RenoError(f"{path} is in MATLAB's format 7.3: save it again with -v7") from None
-    except Exception as error:  # A damaged file fails in zlib, struct, numpy and more.
-        raise RenoError(f"cannot read {path} as a MATLAB file: {error!s:.200}") from error
-    return {name: value for name, value in variables.items() if not name.startswith("__")}
-
-
-def _flattened(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
-    fields = (
-        value if isinstance(value, Mapping) else getattr(getattr(value, "dtype", 0), "names", ())
-    )
-    if fields:
-        for field in fields:
-            yield from _flattened(f"{name}.{field}".lstrip("."), value[field])
-    elif isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
-        items = value if isinstance(value, list) else np.ravel(value)
-        for index, item in enumerate(items if len(items) <= MAX_ARRAY_LENGTH else ()):
-            yield from _flattened(f"{name}[{index}]", item)
-    elif isinstance(value, np.ndarray | np.generic | str | int | float):
-        yield name, np.squeeze(value)
 
 
 def _array_sheet(path: Path, rows: int, arrays: dict[str, np.ndarray], remarks: list[str]) -> Sheet:

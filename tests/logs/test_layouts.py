@@ -191,6 +191,15 @@ def test_a_matlab_struct_and_a_bare_matrix(tmp_path):
     assert_is_the_run(read_log(tmp_path / "a.txt", "column[01]", "column2", rate=200))
 
 
+def test_a_damaged_matlab_file_is_refused_and_crashes_nothing(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"t": T})
+    content = bytearray(path.read_bytes())
+    content[176] = 99  # The type of the values
+    path.write_bytes(content)
+    with pytest.raises(RenoError, match="as a MATLAB file"):
+        open_log(path)
+
+
 def test_the_files_of_one_run_are_joined_by_time(tmp_path):
     files = [
         saved(tmp_path, text("time,cart", T, X), "position.csv"),
