@@ -1,4 +1,4 @@
-"""Learn one time step of a heated rod, with its diffusivity as a parameter, and step it in time.
+"""Learn a heated rod from runs, with its diffusivity as a parameter, and step it in time.
 
 python examples/train_heat_surrogate.py [MODEL.onnx [STEPS]]
 """
@@ -10,7 +10,7 @@ import numpy as np
 from reno_ros import Surrogate
 from reno_ros.operators.axes import Axis
 from reno_ros.operators.frames import Frame
-from reno_ros.training.api import train
+from reno_ros.training.api import train_rollouts
 
 ROD = Frame((Axis(periodic=False),), modes=(16,))
 WAVENUMBERS = np.pi * np.arange(16)
@@ -29,10 +29,10 @@ def diffuse(temperatures, diffusivities, duration):
 
 def main(path="heat.onnx", steps="600"):
     rng = np.random.default_rng(0)
-    before, diffusivities = random_temperatures(rng, 2000, 32), rng.uniform(0.1, 0.3, 2000)
-    after = diffuse(before, diffusivities, TIME_STEP)
-    names = {"input_names": "T:K", "output_names": "T:K", "parameter_names": "diffusivity:m²/s"}
-    train(before, after, path, diffusivities, steps=int(steps), **names)
+    start, diffusivities = random_temperatures(rng, 200, 32), rng.uniform(0.1, 0.3, 200)
+    runs = np.stack([diffuse(start, diffusivities, step * TIME_STEP) for step in range(11)], axis=1)
+    names = {"input_names": "T:K", "parameter_names": "diffusivity:m²/s"}
+    train_rollouts(runs, path, parameters=diffusivities, steps=int(steps), **names)
 
     initial = random_temperatures(rng, 1, 100)  # On another grid than in training.
     states = Surrogate.load(path).rollout(initial, steps=10, parameters=[0.2])

@@ -58,7 +58,7 @@ def compete(name: str, kind: str, sources: Sources, arguments: argparse.Namespac
             torch.manual_seed(0)
             network = peers.build(kind, signature, arguments.reference)
             schedule = Schedule(seconds=seconds, **asdict(choice))
-            list(Trainer(network, kept, signature.outputs, schedule, time.process_time).run())
+            list(Trainer(network, kept, signature, schedule, time.process_time).run())
             return network
 
         trial = held_out.inputs[:TRIAL_SAMPLES], held_out.outputs[:TRIAL_SAMPLES]

@@ -18,6 +18,7 @@ class Choice:
 
     rate: float
     batch: int
+    unroll: int = 1
 
 
 def best_run(

@@ -35,9 +35,9 @@ def main(folder: Path) -> None:
     torch.manual_seed(0)
     fno = FNO((POINTS,), 1, 1, hidden_channels=16, positional_embedding=None)
     schedule = Schedule(seconds=SECONDS, rate=1e-2)
-    for _ in Trainer(fno, kept, file.signature.outputs, schedule, time.process_time).run():
+    for _ in Trainer(fno, kept, file.signature, schedule, time.process_time).run():
         pass
-    band, results = file.signature.geometry.input, {}
+    band = file.signature.geometry.input
     given, wanted = band.analyse(kept.inputs), band.analyse(kept.outputs)
     models = {
         "cno": Surrogate(file, NO_LIMITS),
@@ -46,9 +46,9 @@ def main(folder: Path) -> None:
     for kind, model in models.items():
         found = (band.analyse(model(band.synthesise(given, [n]))) for n in RESOLUTIONS)
         errors = [100 * np.linalg.norm(each - wanted) / np.linalg.norm(wanted) for each in found]
-        results[kind] = {"by_resolution": dict(zip(RESOLUTIONS, map(float, errors), strict=True))}
-    (folder / "critical.json").write_text(json.dumps(results))
-    print(results)
+        results = {"by_resolution": dict(zip(RESOLUTIONS, map(float, errors), strict=True))}
+        (folder / f"critical.{kind}.json").write_text(json.dumps(results))
+        print(kind, results)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,11 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+from timing import probe
 
 from reno_ros import Surrogate
+from reno_ros.operators.model_file import ModelFile
+from reno_ros.operators.range_check import NO_LIMITS
 
 
 def peak_megabytes() -> float:
@@ -22,10 +25,9 @@ def peak_megabytes() -> float:
 def measure(model: str, samples: int, points: int) -> str:
     """Answer one request, and describe its cost."""
     threadpool_limits(1)
-    surrogate = Surrogate.load(model)
-    band = surrogate.signature.geometry.input
-    one = band.synthesise(surrogate.file.probes.inputs[:1], [points] * len(band.axes))
-    inputs = np.repeat(one.astype(np.float32), samples, axis=0)
+    surrogate = Surrogate(ModelFile.read(model), NO_LIMITS)
+    one = probe(surrogate, [points] * len(surrogate.signature.geometry.axes))
+    inputs = np.repeat(one, samples, axis=0)
     before, start = peak_megabytes(), time.process_time()
     answers = surrogate(inputs)
     return (

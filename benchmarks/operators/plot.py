@@ -23,9 +23,8 @@ def main(folder: Path, picture: Path) -> None:
         for plot, (name, title) in zip(
             figure.subplots(1, len(TITLES)), TITLES.items(), strict=True
         ):
-            results = json.loads((folder / f"{name}.json").read_text())
             for kind in ("cno", "fno"):
-                curve = results[kind]["by_resolution"]
+                curve = json.loads((folder / f"{name}.{kind}.json").read_text())["by_resolution"]
                 plot.loglog(list(map(int, curve)), list(curve.values()), "o-", label=kind.upper())
             ticks = list(curve)[:: 2 if len(curve) > 6 else 1]
             plot.set_xticks(list(map(int, ticks)), ticks)

@@ -55,21 +55,26 @@ def poisson_pairs(seed: int, count: int, points: int) -> Pairs:
     squares = order[:, None] ** 2 + order**2
     source = np.random.default_rng(seed).uniform(-1, 1, (count, 1, 16, 16)) * squares**0.5
     source *= np.pi / 16**2
-    return _sine_series(source, points), _sine_series(source / (np.pi**2 * squares), points)
+    return sine_series(source, points), sine_series(source / (np.pi**2 * squares), points)
 
 
 def allen_cahn_pairs(seed: int, count: int, points: int) -> Pairs:
     """u(0) → u(0.0002), where u_t = Δu − 220² u (u² − 1) and u = 0 on the walls.
 
-    u(0) has 24² sine modes, weighted by |k|^(−2r) with r in [0.7, 1]. Strang splitting.
+    u(0) has 24² sine modes, weighted by |k|^(−2r) with r in [0.7, 1].
     """
     rng = np.random.default_rng(seed)
     order = np.arange(1, 25)
     draws = rng.uniform(-1, 1, (count, 24 * 24 + 1))
     decay = (0.85 + 0.15 * draws[:, -1]).reshape(-1, 1, 1, 1)
     amplitudes = draws[:, :-1].reshape(-1, 1, 24, 24) * (order[:, None] ** 2 + order**2) ** -decay
-    initial = _sine_series(amplitudes * np.pi / 24**2, points)
-    steps, waves = 40, np.pi * np.arange(1, points + 1)
+    initial = sine_series(amplitudes * np.pi / 24**2, points)
+    return initial, allen_cahn_solution(initial)
+
+
+def allen_cahn_solution(initial: Floats) -> Floats:
+    """Solve on the grid of `initial`, by Strang splitting."""
+    steps, waves = 40, np.pi * np.arange(1, initial.shape[-1] + 1)
     step = 2e-4 / steps
     diffusion = np.exp(-step / 2 * (waves[:, None] ** 2 + waves**2)).astype(np.float32)
     growth = float(np.exp(2 * 220**2 * step))
@@ -78,7 +83,7 @@ def allen_cahn_pairs(seed: int, count: int, points: int) -> Pairs:
         state = fft.idstn(spectrum * diffusion, axes=(2, 3))
         state *= np.sqrt(growth / (1 + (growth - 1) * state**2))
         spectrum = fft.dstn(state, axes=(2, 3)) * diffusion
-    return initial, fft.idstn(spectrum, axes=(2, 3))
+    return fft.idstn(spectrum, axes=(2, 3))
 
 
 def resolved_allen_cahn_pairs(seed: int, count: int, points: int) -> Pairs:
@@ -102,7 +107,8 @@ def _wavenumbers(points: int) -> Pairs:
     return fft.fftfreq(points, 1 / points), fft.rfftfreq(points, 1 / points)
 
 
-def _sine_series(amplitudes: Floats, points: int) -> Floats:
+def sine_series(amplitudes: Floats, points: int) -> Floats:
+    """Sample Σ a_jk sin(π j x) sin(π k y), with j and k from 1, at the cells' centres."""
     cells = (np.arange(points) + 0.5) / points
     sines = np.sin(np.pi * np.outer(np.arange(1, amplitudes.shape[-1] + 1), cells))
     return sines.T @ amplitudes @ sines

@@ -9,14 +9,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import peers
 import torch
 from threadpoolctl import threadpool_limits
-from timing import milliseconds
+from timing import milliseconds, probe
 
 from reno_ros import Surrogate
-from reno_ros.operators.graph import INPUT, open_session
+from reno_ros.operators.graph import INPUT, ending_at, open_session
+from reno_ros.operators.model_file import ModelFile
+from reno_ros.operators.range_check import NO_LIMITS
 
 
 def fastest_fno(network: torch.nn.Module, sample: torch.Tensor) -> Callable[[], object]:
@@ -31,31 +32,32 @@ def fastest_fno(network: torch.nn.Module, sample: torch.Tensor) -> Callable[[], 
 
 
 def compare(model: str, reference: Path) -> None:
-    """Print one model's table. Every network runs on the model's own grid."""
-    surrogate = Surrogate.load(model)
+    """Print one model's table. Every network runs on the model's own grid.
+
+    The checks run, and refuse nothing: a made-up input may be unlike the training data.
+    """
+    surrogate = Surrogate(ModelFile.read(model), NO_LIMITS)
     signature, geometry = surrogate.signature, surrogate.signature.geometry
-    coefficients, wider = surrogate.file.probes.inputs[:1], [n * 3 // 2 for n in geometry.grid]
-    sample, other = (
-        geometry.input.synthesise(coefficients, grid).astype(np.float32)
-        for grid in (geometry.grid, wider)
-    )
+    wider = [n * 3 // 2 for n in geometry.grid]
+    sample, other = probe(surrogate), probe(surrogate, wider)
     bare = partial(open_session(surrogate.file.graph).run, None, {INPUT: sample})
     calls = {
         "Surrogate": partial(surrogate, sample),
         f"Surrogate, resampling {wider}": partial(surrogate, other),
         "bare onnxruntime": bare,
+        "the same, with no estimate": partial(
+            open_session(ending_at(surrogate.file.graph)).run, None, {INPUT: sample}
+        ),
     }
     sizes = dict.fromkeys(calls, surrogate.certificate.weights)
-    for small in (False, True):
-        for kind in peers.KINDS:
-            name = f"{kind}, small" if small else kind
-            network = peers.build(kind, small, signature, reference, wraps=False).network
-            sizes[name] = peers.weights(network)
-            if kind == "fno":
-                calls[name] = fastest_fno(network, torch.tensor(sample))
-            else:
-                session = open_session(peers.exported(network, torch.tensor(sample)))
-                calls[name] = partial(session.run, None, {INPUT: sample})
+    for kind in peers.KINDS:
+        network = peers.build(kind, signature, reference, wraps=False).network
+        sizes[kind] = peers.weights(network)
+        if kind == "fno":
+            calls[kind] = fastest_fno(network, torch.tensor(sample))
+        else:
+            session = open_session(peers.exported(network, torch.tensor(sample)))
+            calls[kind] = partial(session.run, None, {INPUT: sample})
     times = milliseconds(calls)
     print(f"{model}, on {geometry.grid}\n{'':32}{'weights':>10}{'ms':>10}{'× Surrogate':>13}")
     for name, time in times.items():

@@ -53,8 +53,8 @@ def report(reference: Path) -> None:
     """`reference` holds the authors' repository. torch's exporter needs `onnxscript`."""
     torch.manual_seed(0)
     networks = {
-        "cno": (peers.reference_cno(reference, 2, POINTS, small=True), []),
-        "unet": (peers.UNet(2, periodic=True, small=True), ["--periodic"]),
+        "cno": (peers.reference_cno(reference, 2, POINTS), []),
+        "unet": (peers.UNet(2, periodic=True, inputs=1), ["--periodic"]),
     }
     inputs, outputs = _membranes()
     held, rows = inputs[TRAINED:], []

@@ -28,21 +28,13 @@ def with_statistics(model: onnx.ModelProto, signature: Signature) -> onnx.ModelP
     )
     inputs = add("Sub", INPUT, means) if (abs(means) > _LARGE_OFFSET * deviations).any() else INPUT
 
-    def along(values: str, index: int, matrix: np.ndarray) -> str:
-        if index == count - 1:
-            return add("MatMul", values, matrix)
-        if index == count - 2:
-            return add("MatMul", matrix.T, values)
-        swap = {"perm": [0, 1, 4, 3, 2]}
-        return add("Transpose", add("MatMul", add("Transpose", values, **swap), matrix), **swap)
-
     inside, weights = inputs, np.ones(())
     sizes = list(enumerate(zip(geometry.axes, geometry.input_modes, geometry.grid, strict=True)))
     narrower = [(index, size) for index, size in sizes if size[1] < size[2]]
     for index, (axis, modes, points) in reversed(narrower):
-        inside = along(inside, index, analysis_matrix(axis, points, modes))
+        inside = along_axis(graph, inside, index - count, analysis_matrix(axis, points, modes))
     for index, (axis, modes, points) in narrower:
-        inside = along(inside, index, synthesis_matrix(axis, modes, points))
+        inside = along_axis(graph, inside, index - count, synthesis_matrix(axis, modes, points))
     for _, (axis, _, points) in sizes:
         weights = np.multiply.outer(weights, axis.weights(points))
     outside = add("Mul", add("Sub", inputs, inside), np.sqrt(weights) / deviations)
@@ -60,3 +52,14 @@ def with_statistics(model: onnx.ModelProto, signature: Signature) -> onnx.ModelP
     )
     columns = 3 * (len(channels) + len(signature.outputs)) + len(estimate)
     return graph.model(input_shapes(signature), {OUTPUT: signature.output_shape, row: (columns,)})
+
+
+def along_axis(graph: Extension, values: str, dimension: int, matrix: np.ndarray) -> str:
+    """Add nodes that apply an (old, new) matrix to a grid's dimension, counted from the end."""
+    add = graph.add
+    if dimension == -1:
+        return add("MatMul", values, matrix)
+    if dimension == -2:
+        return add("MatMul", matrix.T, values)
+    swap = {"perm": [0, 1, 4, 3, 2]}
+    return add("Transpose", add("MatMul", add("Transpose", values, **swap), matrix), **swap)

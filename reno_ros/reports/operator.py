@@ -45,8 +45,10 @@ def write_report(
     rows = slice(max(MAX_VALUES // max(inputs[0].size, outputs[0].size), 1))
     scalars = None if parameters is None else parameters[rows]
     answers = surrogate(inputs[rows], scalars, resolution=outputs.shape[2:])
-    cases = _Cases(inputs[rows], scalars, outputs[rows], answers)
-    errors = relative_errors(answers, cases.truth, signature)
+    errors = relative_errors(answers, outputs[rows], signature)
+    # Where the truth is unknown, the plots show no error.
+    truth = np.where(np.isnan(outputs[rows]), answers, outputs[rows])
+    cases = _Cases(inputs[rows], scalars, truth, answers)
     order = np.argsort(errors)
     shown = {"Median": order[len(order) // 2], "Worst": order[-1]}
     with plot_style():

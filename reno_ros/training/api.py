@@ -18,13 +18,13 @@ from reno_ros.operators.model_file import ModelFile
 from reno_ros.operators.signature import Signature
 from reno_ros.settings import from_keywords
 from reno_ros.training.checkpoint import Checkpoint, deferred_interrupt
-from reno_ros.training.dataset import Samples, has_sharp_outputs, signature_of
+from reno_ros.training.dataset import Samples, signature_of
 from reno_ros.training.export import Uncertified, certified
 from reno_ros.training.layouts import channels_first
 from reno_ros.training.loop import Diverged, Loss, Progress, Trainer
 from reno_ros.training.network import CNO, Head, Lift
 from reno_ros.training.processes import is_leader, training_device
-from reno_ros.training.saturation import OVERSAMPLINGS
+from reno_ros.training.saturation import Fronts, fronts_in
 from reno_ros.training.settings import TrainSettings
 
 CHECKPOINT_SECONDS = 20.0
@@ -96,12 +96,14 @@ def _train_cno(
 ) -> Trained | None:
     kept, held_out = samples.split(settings.held_out, settings.seed)
     signature = signature_of(kept, settings)
-    may_saturate = not (lift or head) and settings.suits_fronts(len(signature.geometry.axes))
+    fronts: Sequence[Fronts | None] = []
+    if not (lift or head or kept.is_stepped) and settings.suits_fronts(
+        len(signature.geometry.axes)
+    ):
+        fronts = fronts_in(kept, signature)
     build, *finer = (
-        partial(CNO, signature, settings, lift, head, saturation, samples.is_stepped)
-        for saturation in (
-            OVERSAMPLINGS if may_saturate and has_sharp_outputs(kept, signature) else [0]
-        )
+        partial(CNO, signature, settings, lift, head, each, kept.is_stepped)
+        for each in fronts or [None]
     )
     return train_network(
         build, signature, kept, held_out, out, settings, progress, clock, finer=finer
@@ -133,7 +135,7 @@ def train_network(
             torch.manual_seed(settings.seed)
             network = build().to(device)
         samples = kept.on_grid(signature.geometry)
-        trainer = Trainer(network, samples, signature.outputs, settings, clock, loss)
+        trainer = Trainer(network, samples, signature, settings, clock, loss)
         checkpoint.restore(trainer.state)
         try:
             _run(trainer, checkpoint, progress)

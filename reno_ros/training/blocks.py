@@ -27,7 +27,9 @@ class SpectralBlocks(nn.Module):
     Σ ∘ K₁ is the paper's layer. A kernel is a mix, a multiplier, and a filter along each axis.
     """
 
-    def __init__(self, stage: Stage, extent: Sequence[float], architecture: Architecture) -> None:
+    def __init__(
+        self, stage: Stage, extent: Sequence[float], architecture: Architecture, steps: bool
+    ) -> None:
         super().__init__()
         frame, width, hidden, count = stage
         self.function, arguments = _activation(architecture)
@@ -41,11 +43,11 @@ class SpectralBlocks(nn.Module):
             ]
             last = Multiplier(frame, extent, hidden), Mix(hidden, width, RESIDUAL_GAIN, spare=True)
             self.blocks.append(nn.ModuleList([*first, nn.Sequential(*last)]))
-        # In 1D a gate starts as f g′, which advects. With more axes, that start learned slower.
-        odd = [*[False] * (arguments - 1), len(frame.axes) == 1]
+        starts = (_slopes(len(frame.axes), index, steps)[-arguments:] for index in range(count))
+        slopes = [axis for each in starts for axis in each]
         grid = oversampled(frame, architecture.points_per_mode)
-        self.ups = Transforms(frame, grid, SYNTHESIS, odd * count)
-        self.downs = Transforms(frame, grid, ANALYSIS, [False] * count)
+        self.ups = Transforms(frame, grid, SYNTHESIS, slopes)
+        self.downs = Transforms(frame, grid, ANALYSIS, [None] * count)
 
     def forward(self, state: Any) -> Any:
         ups = iter(self.ups())
@@ -74,11 +76,25 @@ class DiscreteBlock(nn.Module):
         return state + self.last(self.activation(*(kernel(unit) for kernel in self.kernels)))
 
 
-def stage_blocks(stage: Stage, extent: Sequence[float], architecture: Architecture) -> nn.Module:
+def stage_blocks(
+    stage: Stage, extent: Sequence[float], architecture: Architecture, steps: bool
+) -> nn.Module:
     """Return a stage's blocks as one layer."""
     if architecture.kernel == "spectral" and stage.blocks:
-        return SpectralBlocks(stage, extent, architecture)
+        return SpectralBlocks(stage, extent, architecture, steps)
     return nn.Sequential(*(DiscreteBlock(stage, architecture) for _ in range(stage.blocks)))
+
+
+def _slopes(axes: int, block: int, steps: bool) -> tuple[int | None, int | None]:
+    """Return the axis along which each of a gate's factors starts as a derivative, if any.
+
+    In 1D that is f g′, which advects. In a time step with more axes, two blocks start as the two
+    halves of f_x g_y − f_y g_x, which do. Other problems learned no faster from that start.
+    """
+    if axes == 1:
+        return None, 0
+    first, second = block // 2 % axes, (block // 2 + 1) % axes
+    return (None, None) if not steps else (second, first) if block % 2 else (first, second)
 
 
 def _activation(architecture: Architecture) -> tuple[Callable[..., Any], int]:

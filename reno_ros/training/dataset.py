@@ -21,7 +21,7 @@ from reno_ros.operators.signature import (
     Geometry,
     Signature,
 )
-from reno_ros.training.settings import SHARP_LOSS, SHARP_MODES, Description
+from reno_ros.training.settings import Description
 
 # By the number of axes. A transform's cost is cubic in the modes of a 2D band.
 MAX_MODES = {1: 256, 2: 64, 3: 24}
@@ -225,14 +225,6 @@ def signature_of(samples: Samples, description: Description) -> Signature:
         given = wanted + given[len(wanted) :]
     scalars = _channels(samples.parameters, description.parameter_names, "parameter")
     return Signature(geometry, given, wanted, scalars)
-
-
-def has_sharp_outputs(samples: Samples, signature: Signature) -> bool:
-    """Whether much of some output lies in its finer modes."""
-    coarse = signature.geometry.output.narrowed([SHARP_MODES] * len(signature.geometry.axes))
-    losses = coarse.aliasing_error(filled(next(chunks(samples.outputs)))).mean(axis=0)
-    deviations = np.array([channel.deviation for channel in signature.outputs])
-    return coarse != signature.geometry.output and bool((losses > SHARP_LOSS * deviations).any())
 
 
 def _band(fields: Singles, axes: tuple[Axis, ...], asked: Sequence[int]) -> Shape:

@@ -1,8 +1,9 @@
 """Adds to a graph an estimate of each answer's error, from the activations that it computes anyway.
 
-A sample's features are the log RMS and the relative mean of each channel of a few layers. Among
-inputs like the training data they predict the error, by ridge regression. Their Mahalanobis
-distance tells the inputs that are not, on which a network's error has no bound.
+A sample's features are the log RMS and the relative mean of each channel of a few layers, and
+the log RMS of each input's fine detail, which those layers may not see. Among inputs like the
+training data they predict the error, by ridge regression. Their Mahalanobis distance
+tells the inputs that are not, on which a network's error has no bound.
 """
 
 from collections.abc import Sequence
@@ -12,12 +13,14 @@ import numpy as np
 import onnx
 
 from reno_ros.arrays import Floats
+from reno_ros.operators.axes import analysis_matrix
 from reno_ros.operators.fields import Singles
-from reno_ros.operators.graph import ERROR, OUTPUT, Extension, input_shapes, tensor_shapes
+from reno_ros.operators.graph import ERROR, INPUT, OUTPUT, Extension, input_shapes, tensor_shapes
 from reno_ros.operators.layers import find_layers
 from reno_ros.operators.range_check import SENSOR_NOISE
 from reno_ros.operators.resampler import Resampler
 from reno_ros.operators.runner import Runner
+from reno_ros.operators.sample_statistics import along_axis
 from reno_ros.operators.scoring import relative_errors
 from reno_ros.operators.signature import LARGEST, Signature
 from reno_ros.training.dataset import Samples
@@ -90,7 +93,10 @@ def with_estimate(
         layers[i] for i in np.unique(np.linspace(len(layers) - 1, 0, LAYERS).round()).astype(int)
     ]
     shapes, extension = tensor_shapes(graph), Extension(graph)
-    channels, add = sum(shapes[name][1] for name in layers), extension.add
+    detail, add = _detail(extension, signature), extension.add
+    shapes[detail] = (1, len(signature.inputs), *signature.geometry.input_modes)
+    layers.append(detail)
+    channels = sum(shapes[name][1] for name in layers)
     sizes, means = _pooled(extension, layers, [shapes[name] for name in layers])
     ends = {OUTPUT: signature.output_shape, sizes: (channels,), means: (channels,)}
     runner = Runner(extension.model(input_shapes(signature), ends), signature)
@@ -99,6 +105,7 @@ def with_estimate(
     unseen = _observed(runner, held_out, len(held_out), False)
 
     floor = RMS_FLOOR * np.median(seen.sizes, axis=0) + 1 / LARGEST
+    floor[-len(signature.inputs) :] += [SENSOR_NOISE * each.span for each in signature.inputs]
     features, logs = _features(seen, floor), np.log(seen.errors)
     regression = _Regression.fitted(features, logs)
     distances, predicted = _cross_validated(features, logs, seen.runs)
@@ -121,6 +128,17 @@ def with_estimate(
     model = extension.model(input_shapes(signature), {OUTPUT: signature.output_shape, ERROR: ()})
     next(node for node in model.graph.node if node.output[0] == total).output[0] = ERROR
     return model, float(limit)
+
+
+def _detail(graph: Extension, signature: Signature) -> str:
+    """Add nodes for the inputs' coefficients in the top octave of their band."""
+    band, values = signature.geometry.input, INPUT
+    sizes = zip(band.dimensions, band, signature.geometry.grid, strict=True)
+    for dimension, (axis, modes), points in reversed(list(sizes)):
+        values = along_axis(graph, values, dimension, analysis_matrix(axis, points, modes))
+    top = np.ones(band.modes)
+    top[tuple(map(slice, band.narrowed([(modes + 1) // 2 for modes in band.modes]).modes))] = 0
+    return graph.add("Mul", values, top)
 
 
 def _pooled(

@@ -33,14 +33,30 @@ class Mix(nn.Module):
 
 
 class Multiplier(nn.Module):
-    """The spectral kernel: scales channel c's modes by m_c(|k|), a smooth curve in log |k|."""
+    """The spectral kernel: scales channel c's modes by m_c(k), a smooth curve in log |k|.
+
+    It starts the same in every direction of k, and stays so if it is `isotropic`.
+    """
 
     bumps: Tensor
 
-    def __init__(self, frame: Frame, extent: Sequence[float], channels: int) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        extent: Sequence[float],
+        channels: int,
+        spread: float = MULTIPLIER_SPREAD,
+        isotropic: bool = False,
+    ) -> None:
         super().__init__()
-        self.register_buffer("bumps", tensor(bumps(frame.frequencies(extent))), persistent=False)
-        self.heights = nn.Parameter(1 + MULTIPLIER_SPREAD * torch.randn(channels, BUMPS))
+        radial, axes = bumps(frame.frequencies(extent)), len(frame.axes)
+        grids = np.meshgrid(*(a.frequencies(m) ** 2 for a, m in frame), indexing="ij")
+        squares = np.reshape(grids, (axes, 1, -1))
+        leanings = (axes * squares - squares.sum(axis=0)) / squares.sum(axis=0).clip(1e-9)
+        shapes = np.concatenate([radial, *(radial * leanings[1 : 1 if isotropic else None])])
+        self.register_buffer("bumps", tensor(shapes), persistent=False)
+        heights = 1 + spread * torch.randn(channels, BUMPS)
+        self.heights = nn.Parameter(nn.functional.pad(heights, (0, len(shapes) - BUMPS)))
 
     def forward(self, coefficients: Any) -> Any:
         return coefficients * (self.heights @ self.bumps)

@@ -12,16 +12,18 @@ from torch import Tensor, distributed, nn
 
 from reno_ros.errors import RenoError
 from reno_ros.operators.scoring import SMALLEST_SIZE
-from reno_ros.operators.signature import Channel
+from reno_ros.operators.signature import Signature
 from reno_ros.training.dataset import Samples
 from reno_ros.training.replay import Replayed
 from reno_ros.training.settings import Schedule
 from reno_ros.training.soap import Soap
+from reno_ros.training.stepping import Stepping
 
+# Steps of runs are much alike, and learn faster at the second rate, from batches half the size.
+DEFAULT_RATE, STEPPED_RATE = 0.015, 0.02
 WARM_UP_SHARE = 0.08
-# On runs, single steps get this share of the budget. Then the network is fed its own answers for
-# this many steps, and the first state has noise of this many deviations, so that errors die away.
-SINGLE_STEP_SHARE, UNROLLED_STEPS, STATE_NOISE = 0.4, 4, 0.01
+# Unrolling starts at this share of the budget. Its gradients are noisier, so it gets a lower rate.
+UNROLL_FROM, UNROLLED_RATE = 0.5, 0.5
 # A batch whose gradient is not finite is skipped. This many in a row are the weights' fault.
 MAX_SKIPPED = 20
 
@@ -45,9 +47,11 @@ class Progress(NamedTuple):
         return f"step {self.steps}, {self.seconds:.0f} s, error {self.loss:.2%}"
 
 
-def default_batch(grid: Sequence[int]) -> int:
-    """Return a batch that, on a CPU, costs about as much as a step's fixed overhead."""
-    return 16 if len(grid) == 1 else min(max(128 // math.isqrt(math.prod(grid)), 2), 16)
+def default_batch(samples: Samples) -> int:
+    """Return a batch that, on a CPU, costs a few times a step's fixed overhead."""
+    grid = samples.inputs.shape[2:]
+    batch = 16 if len(grid) == 1 else min(max(128 // math.isqrt(math.prod(grid)), 4), 16)
+    return batch // (1 + samples.is_stepped)
 
 
 class Trainer:
@@ -60,7 +64,7 @@ class Trainer:
         self,
         network: nn.Module,
         samples: Samples,
-        channels: Sequence[Channel],
+        signature: Signature,
         schedule: Schedule,
         clock: Callable[[], float] = time.monotonic,
         loss: Loss | None = None,
@@ -71,9 +75,11 @@ class Trainer:
         self._device, self._optimiser = trained[0].device, Soap(trained, schedule.weight_decay)
         self._seconds = torch.zeros((), dtype=torch.float64)
         self._samples, self._has_gaps = samples, bool(np.isnan(samples.outputs).any())
-        self._batch = schedule.batch or default_batch(samples.inputs.shape[2:])
-        moments = np.array([[each.mean, each.deviation] for each in channels], np.float32)
+        self._batch = schedule.batch or default_batch(samples)
+        self._rate = schedule.rate or (STEPPED_RATE if samples.is_stepped else DEFAULT_RATE)
+        moments = np.array([[each.mean, each.deviation] for each in signature.outputs], np.float32)
         self._mean, self._deviation = moments.T.reshape(2, -1, *[1] * (samples.inputs.ndim - 2))
+        self._stepping = Stepping(signature, samples) if samples.is_stepped else None
         self._shared = distributed.is_available() and distributed.is_initialized()
         self._order: tuple[tuple[int, int], np.ndarray] = ((-1, 0), np.empty(0, int))
         # A recording has fixed shapes, so there is one for each number of unrolled steps.
@@ -100,7 +106,7 @@ class Trainer:
         self.network.train()
         start, skipped = self._clock() - self.seconds, 0
         while (share := self._share()) < 1:
-            length = min(UNROLLED_STEPS, self._samples.steps) if share >= SINGLE_STEP_SHARE else 1
+            length = min(self.schedule.unroll, self._samples.steps) if share >= UNROLL_FROM else 1
             loss, *gradients = self._replays(length)(*self._tensors(length, skipped))
             # All processes must agree on the time, or they would stop at different steps.
             facts = torch.tensor([self._clock() - start, loss.item()], device=self._device)
@@ -110,7 +116,8 @@ class Trainer:
             self._seconds.fill_(seconds)
             fall = (1 - share) / (1 - WARM_UP_SHARE)
             rise = max(share, 1e-3) / WARM_UP_SHARE
-            if self._optimiser.step(gradients, self.schedule.rate * min(rise, fall)):
+            rate = self._rate * min(rise, fall) * (UNROLLED_RATE if length > 1 else 1)
+            if self._optimiser.step(gradients, rate):
                 skipped = 0
                 yield Progress(min(self._share(), 1.0), self.steps, seconds, mean_loss)
             elif (skipped := skipped + 1) == MAX_SKIPPED:
@@ -130,10 +137,14 @@ class Trainer:
         steps = self._samples.steps
         starts = steps - length + 1  # In each run.
         count = len(self._samples) // steps * starts
-        size = min(math.ceil(self._batch / math.sqrt(length)) * world, count)
+        size = min(self._batch * world, count)
         epoch, index = divmod(self.steps + skipped, count // size)
         if self._order[0] != (epoch, length):
-            order = np.random.default_rng([self.schedule.seed, epoch]).permutation(count)
+            rng = np.random.default_rng([self.schedule.seed, epoch])
+            order = rng.permutation(count)
+            if self._stepping:
+                odds = self._stepping.odds.reshape(-1, steps)[:, :starts].ravel()
+                order = rng.choice(count, count, p=odds / odds.sum())
             self._order = (epoch, length), order // starts * steps + order % starts
         first = self._order[1][index * size : (index + 1) * size][rank % size :: world]
         return first + np.arange(length)[:, None]
@@ -146,9 +157,9 @@ class Trainer:
         if self._has_gaps:
             known = (~np.isnan(outputs)).astype(np.float32)
             outputs = np.where(known, outputs, self._mean)
-        if length > 1:
-            states, rng = inputs[0, :, : len(self._mean)], np.random.default_rng(self.steps)
-            states += STATE_NOISE * self._deviation * rng.standard_normal(states.shape, np.float32)
+        if self._stepping:
+            rng = np.random.default_rng([self.schedule.seed, self.steps, rows[0, 0]])
+            inputs[0, :, : len(self._mean)] += self._stepping.noise(rows.shape[1], rng)
         arrays = inputs, outputs, known, *[parameters] * bool(parameters.size)
         return [torch.from_numpy(array).to(self._device) for array in arrays]
 
@@ -167,10 +178,10 @@ class Trainer:
 
     def _relative_error(self, answers: Tensor, outputs: Tensor) -> Tensor:
         mean, deviation = (torch.from_numpy(a).to(outputs) for a in (self._mean, self._deviation))
-        errors, sizes = (
-            (each / deviation).flatten(1).norm(dim=1)
-            for each in (answers - outputs, outputs - mean)
-        )
+        scaled = (answers - outputs) / deviation
+        errors, sizes = (x.flatten(1).norm(dim=1) for x in (scaled, (outputs - mean) / deviation))
+        if self._stepping:
+            errors = errors + self._stepping.lasting(scaled)
         least = SMALLEST_SIZE * math.sqrt(math.prod(outputs.shape[1:]))
         return (errors / sizes.clamp_min(least)).sum() / len(errors)
 

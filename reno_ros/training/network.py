@@ -13,7 +13,7 @@ from reno_ros.operators.graph import ANALYSIS, SYNTHESIS
 from reno_ros.operators.signature import Channel, Signature
 from reno_ros.training.blocks import stage_blocks
 from reno_ros.training.kernels import Mix, Multiplier
-from reno_ros.training.saturation import SaturatingHead, SaturatingLift
+from reno_ros.training.saturation import Fronts, SaturatingHead, SaturatingLift
 from reno_ros.training.settings import Architecture, Stage
 from reno_ros.training.transforms import (
     FixedMatrices,
@@ -42,8 +42,8 @@ class CNO(nn.Module):
     """Maps (batch, inputs, *grid) fields and (batch, parameters) scalars to output fields.
 
     All are in the user's units. Inside, a function is its coefficients on a band.
-    With a `saturation`, it suits outputs with fronts: that is the oversampling of a tanh at each
-    end. One that `steps` in time starts as the identity on the state.
+    With `fronts` it ends in a tanh, and if they are sharp it starts with one too.
+    One that `steps` in time starts as the identity on the state.
     """
 
     mean_mode: Tensor
@@ -54,7 +54,7 @@ class CNO(nn.Module):
         architecture: Architecture,
         lift: Lift | None = None,
         head: Head | None = None,
-        saturation: float = 0,
+        fronts: Fronts | None = None,
         steps: bool = False,
     ) -> None:
         super().__init__()
@@ -66,8 +66,9 @@ class CNO(nn.Module):
         self.register_buffer("mean_mode", _mean_mode(source), persistent=False)
         self.lift, self.steps = lift(source) if lift else None, steps and not lift
         self.saturating_lift: nn.Module = nn.Identity()
-        if saturation:
-            self.saturating_lift = SaturatingLift(source, len(signature.inputs), saturation)
+        if fronts and fronts.sharp:
+            count = len(signature.inputs)
+            self.saturating_lift = SaturatingLift(source, count, fronts.oversampling)
         self.analysis: nn.Module = Transform(source, grid, ANALYSIS, outer=True)
         if lift:
             sizes = zip(source, grid, strict=True)
@@ -76,10 +77,13 @@ class CNO(nn.Module):
         stem = source, features + len(signature.parameters)
         self.stages = nn.ModuleList()
         previous = None
-        for stage in architecture.stages(geometry, bool(saturation)):
-            self.stages.append(_Stage(stage, previous, stem, geometry.extent, architecture))
+        for stage in architecture.stages(geometry, bool(fronts and fronts.sharp), steps):
+            blocks = stage_blocks(stage, geometry.extent, architecture, steps)
+            self.stages.append(_Stage(stage, previous, stem, blocks))
             previous = stage
         self.last_frame, channels = stage.frame, stage.width + 1
+        if self.steps:
+            self.decay = Multiplier(target, geometry.extent, len(signature.outputs), spread=0)
         self.head: nn.Module
         self.synthesis: nn.Module
         if head:
@@ -88,9 +92,8 @@ class CNO(nn.Module):
         else:
             last = Mix(channels, len(signature.outputs), HEAD_GAIN)
             self.head = nn.Sequential(Multiplier(target, geometry.extent, channels), last)
-            if saturation:
-                counts = channels, len(signature.outputs)
-                self.head = SaturatingHead(target, geometry.extent, counts, saturation)
+            if fronts:
+                self.head = SaturatingHead(target, geometry.extent, channels, fronts)
             self.synthesis = Transform(target, grid, SYNTHESIS, outer=True)
 
     def forward(self, fields: Any, parameters: Any = None) -> Any:
@@ -104,9 +107,8 @@ class CNO(nn.Module):
         target = self.signature.geometry.output
         outputs = self.head(resized(state, self.last_frame, target))
         if self.steps:
-            outputs = outputs + from_the_left(
-                torch.eye(outputs.shape[1], stem.shape[1]).to(self.mean_mode), stem
-            )
+            picks = torch.eye(outputs.shape[1], stem.shape[1]).to(self.mean_mode)
+            outputs = outputs + self.decay(from_the_left(picks, stem))
         values = self.synthesis(outputs.reshape(-1, outputs.shape[1], *target.modes))
         return self.output_scale.physical(values)
 
@@ -126,8 +128,7 @@ class _Stage(nn.Module):
         stage: Stage,
         previous: Stage | None,
         stem: tuple[Frame, int],
-        extent: Sequence[float],
-        architecture: Architecture,
+        blocks: nn.Module,
     ) -> None:
         super().__init__()
         self.frame, width = stage.frame, stage.width
@@ -140,7 +141,7 @@ class _Stage(nn.Module):
         self.slow = self.frame.narrowed([1 if axis.periodic else POSITION_MODES for axis in axes])
         self.position = nn.Parameter(torch.zeros(width, math.prod(self.slow.modes)))
         self.register_buffer("mean_mode", _mean_mode(self.frame), persistent=False)
-        self.blocks = stage_blocks(stage, extent, architecture)
+        self.blocks = blocks
 
     def forward(self, state: Any, stem: Any) -> Any:
         start = torch.cat([self.mean_mode, resized(self.position[None], self.slow, self.frame)], 1)

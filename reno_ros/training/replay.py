@@ -107,7 +107,8 @@ class _Recorder(TorchDispatchMode):
         self._alive += [tensors, result]
         if kind in _CONSTANT or not any(_place(each) in self._names for each in tensors):
             return result
-        names = None if keywords else self._translated(kind, result, *arguments)
+        is_plain = set(keywords or ()) <= {"memory_format"}
+        names = self._translated(kind, result, *arguments) if is_plain else None
         if names is None:
             self.unknown.add(kind)
         else:

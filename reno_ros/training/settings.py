@@ -15,13 +15,13 @@ from reno_ros.training.layouts import LAYOUTS
 # Most of the work is done on a narrow band, where it is cheap.
 DEFAULT_STAGES = {
     1: ((31, 16, 16, 4), (256, 12, 12, 2)),
-    2: ((21, 12, 12, 3), (32, 8, 6, 2), (64, 4, 1, 1)),
+    2: ((16, 20, 20, 4), (32, 6, 4, 1), (64, 3, 1, 1)),
     3: ((9, 16, 16, 4), (24, 6, 4, 2)),
 }
 # Outputs with fronts spend some of their time on a tanh at each end instead.
-SHARP_STAGES = {2: ((16, 16, 12, 3), (32, 6, 4, 1), (64, 4, 1, 1))}
-# Outputs are sharp if more RMS than this, in deviations, lies beyond this many modes an axis.
-SHARP_LOSS, SHARP_MODES = 0.05, 32
+SHARP_STAGES = {2: ((16, 16, 16, 4), (32, 6, 4, 1), (64, 3, 1, 0))}
+# Time steps, and domains with no walls, learn faster from more blocks of fewer gates.
+DEEP_STAGES = {2: ((21, 12, 6, 6), (32, 6, 3, 2), (64, 3, 1, 1))}
 _PRODUCTS = ("gate", "square")
 
 
@@ -92,20 +92,21 @@ class Architecture(Settings):
         return self.oversampling or (LEAST_OVERSAMPLING if self.activation in _PRODUCTS else 3.0)
 
     def suits_fronts(self, axes: int) -> bool:
-        """Whether sharp outputs get their own network: not if the user has chosen a part of it."""
+        """Whether outputs with fronts get their own network: only if nothing else was chosen."""
         is_default = all(
             getattr(self, name) == value for name, value in vars(Architecture()).items()
         )
         return is_default and axes in SHARP_STAGES
 
-    def stages(self, geometry: Geometry, sharp: bool = False) -> list[Stage]:
+    def stages(self, geometry: Geometry, sharp: bool = False, steps: bool = False) -> list[Stage]:
         """Return the stages for a problem. None is on a wider band than the problem's.
 
         A default stage that the problem narrows to the band before it joins that stage.
         """
         axes = len(geometry.axes)
         widest = Frame(geometry.axes, tuple(map(max, geometry.input_modes, geometry.output_modes)))
-        defaults = SHARP_STAGES[axes] if sharp else DEFAULT_STAGES[axes]
+        special = SHARP_STAGES if sharp else DEEP_STAGES if steps or all(geometry.periodic) else {}
+        defaults = special.get(axes, DEFAULT_STAGES[axes])
         stages: list[Stage] = []
         for modes, *sizes in list(zip(*self._stage_lists, strict=True)) or defaults:
             stage = Stage(widest.narrowed([modes] * axes), *sizes)
@@ -129,8 +130,18 @@ class Schedule(Settings):
     batch: int = setting(
         0, "Samples a step, in each process. 0 is 2 to 16, by the grid's size.", low=0, high=4096
     )
-    rate: float = setting(2e-2, "The peak learning rate.", low=1e-6, high=1)
-    weight_decay: float = setting(0.0, "The weights' decay, as a share of the rate.", low=0, high=1)
+    rate: float = setting(
+        0.0, "The peak learning rate. 0 is 0.015, or 0.02 on runs.", low=0, high=1
+    )
+    unroll: int = setting(
+        1,
+        "On runs, feed the model its own answers for so many steps.",
+        low=1,
+        high=32,
+    )
+    weight_decay: float = setting(
+        0.01, "The weights' decay, as a share of the rate.", low=0, high=1
+    )
     seed: int = setting(0, "Fixes the split, the first weights and the batches.", low=0, high=2**32)
 
 

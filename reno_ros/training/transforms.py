@@ -21,10 +21,10 @@ from reno_ros.training.tracing import Traced
 
 # Enough bumps to follow a power law or a cut-off, and too few to memorise samples.
 BUMPS = 8
-# How fast an axis filter's smooth and dense parts learn, beside the other weights.
-SMOOTH_GAIN, DENSE_GAIN = 2.0, 0.5
 # A filter may mix this many cells beside each wall freely, as a padded convolution can.
 WALL_CELLS = 3
+# A filter that starts as a derivative has a gain of 1 at this many cycles.
+UNIT_SLOPE_CYCLES = 4
 
 
 def tensor(array: Any) -> Tensor:
@@ -102,53 +102,43 @@ def _wall_templates(modes: int) -> Floats:
 class AxisFilters(nn.Module):
     """Learned maps of one axis's modes, each e(k) + o(k) H, between two fixed matrices.
 
-    H is the Hilbert transform. A filter starts as the identity, or as H on every mode but the
-    mean if it is `odd`. A bounded axis also learns its walls' conditions: in the cells beside
-    them, and with `dense` by a free matrix.
+    H is the Hilbert transform. A filter starts as the identity, or as a derivative if it is `odd`.
+    On a bounded axis it also mixes the cells beside each wall. With `sines` it has a term Hᵀ s(k),
+    which reads a field as a sine series: that suits one that is held at the walls.
     """
 
     start: Tensor
     templates: Tensor
-    before: Tensor
-    after: Tensor
 
     def __init__(
-        self, axis: Axis, before: Floats, after: Floats, odd: Sequence[bool], dense: bool
+        self, axis: Axis, before: Floats, after: Floats, odd: Sequence[bool], sines: bool
     ) -> None:
         super().__init__()
         modes = len(after)
         even, turned = np.eye(modes), quadrature_matrix(axis, modes)
-        starts = [turned + even * (np.arange(modes) == 0) if each else even for each in odd]
-        heights = SMOOTH_GAIN * bumps(axis.frequencies(modes))[:, :, None]
+        slope = turned * (axis.frequencies(modes) / UNIT_SLOPE_CYCLES)[:, None]
+        heights = bumps(axis.frequencies(modes))[:, :, None]
         parts = [heights * even, heights * turned]
         if not axis.periodic:
-            parts.append(_wall_templates(modes))
-        templates = before @ np.concatenate(parts) @ after
-        fixed = {
-            "start": (before @ np.array(starts) @ after).reshape(len(odd), -1),
-            "templates": templates.reshape(len(templates), -1),
-            "before": before,
-            "after": after * DENSE_GAIN / math.sqrt(modes),
-        }
-        for name, array in fixed.items():
-            self.register_buffer(name, tensor(array), persistent=False)
-        self.shape = templates.shape[1:]
-        self.smooth = nn.Parameter(torch.zeros(len(odd), len(templates)))
-        self.dense = nn.Parameter(torch.zeros(modes, modes)) if dense else None
+            parts += [_wall_templates(modes), *[parts[1].swapaxes(1, 2)] * sines]
+        starts = [slope if each else even for each in odd]
+        for name, maps in ("start", np.array(starts)), ("templates", np.concatenate(parts)):
+            flat = (before @ maps @ after).reshape(len(maps), -1)
+            self.register_buffer(name, tensor(flat), persistent=False)
+        self.shape = len(before), after.shape[1]
+        self.weights = nn.Parameter(torch.zeros(len(odd), len(self.templates)))
 
     def forward(self) -> Sequence[Tensor]:
-        matrices = torch.addmm(self.start, self.smooth, self.templates).view(-1, *self.shape)
-        if self.dense is not None:
-            matrices = matrices + self.before @ self.dense @ self.after
-        return matrices.unbind()
+        return torch.addmm(self.start, self.weights, self.templates).view(-1, *self.shape).unbind()
 
 
 class Transforms(nn.Module):
     """Syntheses on a grid, or analyses from it, each with a learned filter along each axis.
 
     The filter folds into the sampling matrix, so it costs nothing when served. The grid is an
-    activation's, unless it is `outer`: the graph's own, where bounded axes get a dense filter.
-    There is one transform for each entry of `odd`. Making them together saves many small calls.
+    activation's, unless it is `outer`: the graph's own.
+    `slopes` has an entry for each transform: the axis along which it starts as a derivative, if
+    any. Making them together saves many small calls.
     """
 
     def __init__(
@@ -156,19 +146,21 @@ class Transforms(nn.Module):
         frame: Frame,
         grid: Sequence[int],
         role: str,
-        odd: Sequence[bool] = (False,),
+        slopes: Sequence[int | None] = (None,),
         outer: bool = False,
     ) -> None:
         super().__init__()
         self.modes, self.role, self.outer = frame.modes, role, outer
         self.filters = nn.ModuleList()
-        for (own, modes), points in zip(frame, grid, strict=True):
+        for index, ((own, modes), points) in enumerate(zip(frame, grid, strict=True)):
             axis, same = own if outer else Axis(own.periodic), np.eye(modes)
             if role == SYNTHESIS:
                 sides = same, synthesis_matrix(axis, modes, points)
             else:
                 sides = analysis_matrix(axis, points, modes), same
-            self.filters.append(AxisFilters(axis, *sides, odd, outer and not axis.periodic))
+            self.filters.append(
+                AxisFilters(axis, *sides, [each == index for each in slopes], outer)
+            )
 
     def forward(self) -> list[Callable[[Any], Any]]:
         by_axis = [each() for each in self.filters]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from onnx import numpy_helper
 
 from reno_ros import RenoError, Surrogate
-from reno_ros.operators.graph import open_session
+from reno_ros.operators.graph import ending_at, open_session
 from reno_ros.operators.model_file import ModelFile, model_path, sealed
 from reno_ros.operators.verification import verify_operator
 
@@ -53,7 +53,9 @@ def test_junk_under_a_fresh_digest_is_refused_or_changes_no_answer(path, positio
 
 def test_changed_weights_are_caught_under_a_fresh_digest(path):
     file = ModelFile.read("burgers")
-    weights = max(file.graph.graph.initializer, key=lambda each: len(each.raw_data))
+    own = {each.name for each in ending_at(file.graph).graph.initializer}
+    constants = [each for each in file.graph.graph.initializer if each.name in own]
+    weights = max(constants, key=lambda each: len(each.raw_data))
     weights.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weights) * 1.001, weights.name))
     file.write(path)
     with pytest.raises(RenoError, match="altered"):

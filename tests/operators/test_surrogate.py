@@ -27,7 +27,7 @@ def test_the_shipped_model_solves_burgers_and_accepts_ordinary_inputs(surrogate)
     initial = burgers.initial_conditions(11, 256, 64)
     errors = relative_errors(surrogate(initial), burgers.solve(initial), surrogate.signature)
     assert np.median(errors) <= 3e-3
-    assert surrogate.evaluate(burgers.initial_conditions(12, 100, 2000)).valid.all()
+    assert surrogate.evaluate(burgers.initial_conditions(12, 100, 2000)).valid.mean() > 0.99
 
 
 @given(points=st.integers(33, 5000), centring=st.sampled_from(["cell", "node"]))
@@ -70,6 +70,29 @@ def test_only_the_bad_samples_of_a_batch_are_refused(surrogate):
         surrogate(batch)
 
 
+def test_inputs_in_range_that_are_unlike_the_training_data_are_refused(surrogate):
+    wave = np.sin(2 * np.pi * np.arange(64) / 64)
+    answers = surrogate.evaluate([[1 + 0 * wave], [0.5 * wave - 0.9], [0 * wave], [0.5 * wave]])
+    assert answers.status == [Status.UNCERTAIN] * 2 + [Status.OK] * 2
+    assert "unlike the training data" in answers.reasons[0] and answers.error[0] > answers.error[3]
+
+
+def test_a_sensors_noise_is_no_reason_to_refuse(surrogate):
+    initial = burgers.initial_conditions(5, 256, 200)
+    noise = 0.005 * np.ptp(initial) * np.random.default_rng(0).standard_normal(initial.shape)
+    assert surrogate.evaluate(initial + noise).valid.mean() >= 0.98
+
+
+def test_two_threads_give_the_same_answers(surrogate):
+    initial = burgers.initial_conditions(6, 64, 901)
+    initial[700] = np.nan
+    alone, shared = (
+        each.evaluate(initial) for each in (surrogate, Surrogate(surrogate.file, threads=2))
+    )
+    assert alone.refusals == shared.refusals and 700 in shared.refusals
+    np.testing.assert_allclose(shared.fields, alone.fields, atol=1e-6)
+
+
 def test_the_user_can_set_other_limits(surrogate):
     rough = burgers.initial_conditions(3, 64) + 0.1 * (-1) ** np.arange(64)
     answers = Surrogate.load("burgers", max_input_loss=0.5).evaluate(rough)
@@ -79,7 +102,8 @@ def test_the_user_can_set_other_limits(surrogate):
     )
     high = np.full((1, 1, 8), 1.5 * surrogate.signature.inputs[0].high)
     assert surrogate.evaluate(high).status == [Status.OUT_OF_RANGE]
-    assert Surrogate.load("burgers", range_margin=100).evaluate(high).valid.all()
+    assert Surrogate.load("burgers", range_margin=100).evaluate(high).status == [Status.UNCERTAIN]
+    assert Surrogate.load("burgers", range_margin=100, max_error=1e9).evaluate(high).valid.all()
     with pytest.raises(RenoError, match="unknown setting 'margin'"):
         Surrogate.load("burgers", margin=1)
 
@@ -149,6 +173,7 @@ def test_reno_infer_writes_answers_and_fails_on_a_refusal(reno, surrogate, tmp_p
     np.save(given, initial)
     result = reno("infer", "burgers", given, "--out", out, "--resolution", 77, "--json")
     assert result.data["status"] == ["OK", "OK"]
+    assert result.data["error"] == pytest.approx(surrogate.evaluate(initial).error)
     np.testing.assert_array_equal(np.load(out), surrogate(initial, resolution=77))
 
     initial[1] *= 100

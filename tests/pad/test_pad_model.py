@@ -59,6 +59,11 @@ def test_a_miss_gives_nothing_and_a_deep_press_is_refused(surrogate):
     assert np.abs(answers.fields[0]).max() < 1e-4
 
 
+def test_a_flat_plate_is_refused_as_unlike_the_training_presses(surrogate):
+    plates = np.reshape([0.05, 0.2], (2, 1, 1, 1)) * np.ones((64, 64))
+    assert surrogate.evaluate(plates).status == [Status.UNCERTAIN] * 2
+
+
 def test_si_units_follow_the_pads_size_and_modulus(surrogate):
     def contact(pad):
         return pad.contact(surrogate(pad.inputs(pad.ball(2 * pad.thickness, pad.thickness / 5))))

@@ -43,4 +43,6 @@ def test_an_operator_verifies_and_gives_its_answers(reno):
     then = np.load(HERE / "operator.npz")
     now = Surrogate.load(HERE / "operator.onnx")(then["inputs"], resolution=(48,))
     np.testing.assert_allclose(now, then["outputs"], atol=1e-5)
-    assert reno("verify", HERE / "operator.onnx").status == 0
+    verified = reno("verify", HERE / "operator.onnx")
+    assert verified.status == 0 and "none: nothing shows when an answer is wrong" in verified.out
+    assert np.isnan(Surrogate.load(HERE / "operator.onnx").evaluate(then["inputs"]).error).all()

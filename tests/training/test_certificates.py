@@ -94,7 +94,7 @@ def test_a_wrapped_unet_agrees_across_grids_and_still_fails(smooth_fields, perio
     signature = signature_of(samples, Description(periodic=periodic))
     torch.manual_seed(0)
     network = WrappedUNet(signature.geometry)
-    list(Trainer(network, samples, signature.outputs, Schedule(steps=50)).run())
+    list(Trainer(network, samples, signature, Schedule(steps=50)).run())
     with pytest.raises(RenoError, match=f"does not hold: {fault}") as failure:
         certified(network, signature, samples, samples)
     assert "cross-grid" not in str(failure.value)
@@ -158,3 +158,33 @@ def test_the_discrete_kernel_reads_the_neighbours_on_the_bands_own_grid(periodic
     taps = frame.synthesise(Taps(frame)(tensor(frame.analyse(samples))[None, None])[0].numpy(), [9])
     padded = np.pad(samples, 1, padding)
     np.testing.assert_allclose(taps, [padded[:-2], samples, padded[2:]], atol=1e-5)
+
+
+def test_a_steep_exact_network_passes_on_rounding_and_an_aliased_one_still_fails(smooth_fields):
+    class Steep(CNO):
+        """Its answer is a small difference of large numbers."""
+
+        def forward(self, fields):
+            answers = super().forward(fields)
+            return (answers + 1000.0) - 1000.0
+
+    inputs = smooth_fields([True], [32])
+    samples = Samples.checked(inputs, inputs**2)
+    signature = signature_of(samples, Description(periodic=True))
+    torch.manual_seed(0)
+    held = certified(Steep(signature, Architecture()), signature, samples, samples).certificate
+    assert held.aliasing > 1e-5 and held.products_only
+    with pytest.raises(RenoError, match="the refinement error"):
+        certified(Steep(signature, Architecture(oversampling=1)), signature, samples, samples)
+
+
+def test_a_front_gets_a_tanh_whose_grid_is_refined_until_the_certificate_holds(
+    smooth_fields, tmp_path
+):
+    inputs = smooth_fields([False, False], [12, 12], count=16)
+    masks, path = inputs > 0, tmp_path / "model.onnx"
+    loose = train(inputs, masks, path, steps=20, rate=0.05).file.certificate
+    limit = loose.refinement / 2
+    strict = train(inputs, masks, path, steps=20, rate=0.05, max_aliasing=limit).file.certificate
+    assert not loose.products_only and strict.refinement <= limit
+    assert verify_operator(path)[0]["holds"]

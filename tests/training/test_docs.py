@@ -2,7 +2,7 @@ import pytest
 from manual import DOCS, run_snippets
 
 from reno_ros.training.api import train
-from reno_ros.training.settings import DEFAULT_STAGES, SHARP_STAGES
+from reno_ros.training.settings import DEEP_STAGES, DEFAULT_STAGES, SHARP_STAGES
 
 
 def test_the_guide_runs():
@@ -17,6 +17,6 @@ def test_the_methods_lift_and_head_train(smooth_fields, small, tmp_path):
     assert len(file.certificate.layers) == 4
 
 
-@pytest.mark.parametrize("stages", [*DEFAULT_STAGES.values(), *SHARP_STAGES.values()])
+@pytest.mark.parametrize("stages", [*DEFAULT_STAGES.values(), SHARP_STAGES[2], DEEP_STAGES[2]])
 def test_the_documented_stages_are_the_defaults(stages):
     assert ", ".join(map(str, stages)) in (DOCS / "operators.md").read_text("utf-8")

@@ -28,7 +28,7 @@ def band(modes: int) -> Frame:
 
 def radial(modes: int, channels: int) -> Multiplier:
     """Return a learned isotropic filter for each channel."""
-    return Multiplier(band(modes), (WIDTH, WIDTH), channels)
+    return Multiplier(band(modes), (WIDTH, WIDTH), channels, isotropic=True)
 
 
 def square(coefficients: Any) -> Any:
