@@ -80,7 +80,7 @@ def report() -> None:
     print("| Frame" + " | Node | Echo | Inference | Ratio" * 2 + " |\n" + "|---" * 9 + "|")
     with tempfile.TemporaryDirectory() as name:
         folder, random = Path(name), np.random.default_rng(0)
-        for shape in (64, 64), (120, 160), (240, 320):
+        for shape in (64, 64), (120, 160):
             press = ndimage.zoom(
                 sphere(2.5, 0.3), np.divide(shape, 64), grid_mode=True, mode="nearest"
             )
