@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from reno_ros.cli.verb import Outcome
+from reno_ros.cli.verb import Outcome, add_log_options, log_options, time_report
 from reno_ros.errors import RenoError
 
 
@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         help="Logs to check a switched model on, or an .npz of x and y for a solver certificate.",
     )
+    add_log_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
@@ -33,6 +34,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             raise RenoError("an operator is verified from its file alone: give no logs")
         return Outcome(*verify_operator(arguments.model))
 
+    from reno_ros.logs.reading import open_runs
     from reno_ros.solver import checker
     from reno_ros.switched.certification.verification import verify_model
     from reno_ros.switched.model.file import build_model, read_json
@@ -42,8 +44,11 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if isinstance(content, dict) and content.get("format") == checker.FORMAT:
         claim = checker.verify(content, *_samples(arguments.logs))
         return Outcome({"holds": True, "verdict": content["verdict"], "claim": claim}, claim)
-    found = verify_model(build_model(SwitchedModel, content, str(path)), arguments.logs)
-    return Outcome(found.data, "\n".join(found.lines), found.failure)
+    model = build_model(SwitchedModel, content, str(path))
+    channels = model.channels.state, model.channels.input
+    logs: list = arguments.logs and open_runs(arguments.logs, log_options(arguments), *channels)
+    found, (times, lines) = verify_model(model, logs), time_report(logs)
+    return Outcome(found.data | {"time": times}, "\n".join(lines + found.lines), found.failure)
 
 
 def _samples(paths: list[str]) -> list:
