@@ -89,4 +89,4 @@ def report(path: str, cases: int, seed: int) -> None:
         theirs_shown, shown = (f"{np.median(m):.1f} / {m.max():.1f}" for m in (baseline, ours))
         cells = f"{steps} × {count}", shown, f"{(ours <= 5).sum()} of {cases}", f"{mine:.2f}"
         ratios = f"{mine / whole:.2f}, {mine / near:.2f}"
-        print("", *cells, theirs_shown, f"{whole:.2f}", f"{near:.2f}", ratios, "", sep=" | ")
+        print("|", " | ".join([*cells, theirs_shown, f"{whole:.2f}", f"{near:.2f}", ratios]), "|")

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parts = parser.add_subparsers(dest="part", required=True)
-    for name, cases in ("plate", 20), ("flow", 4):
+    for name, cases in ("plate", 10), ("flow", 4):
         plans = parts.add_parser(name)
         plans.add_argument("path", metavar="MODEL.onnx")
         plans.add_argument("--cases", type=int, default=cases)

@@ -59,7 +59,7 @@ class Job(Generic[V]):
             size = min(self._part, math.ceil(self.remaining / self._workers.threads))
             self._begun = self.done + min(size * self._workers.threads, self.remaining)
             firsts = range(self.done, self._begun, size)
-            self._parts = [self._steps(slice(n, min(n + size, self._begun))) for n in firsts]
+            self._parts = [_steps(self._work, slice(n, min(n + size, self._begun))) for n in firsts]
         self._parts = self._workers.resume(self._parts)
         if not self._parts:
             self.done = self._begun
@@ -75,5 +75,7 @@ class Job(Generic[V]):
         self.result.refusals.update(dict.fromkeys(left, expired(timeout)))
         return self.result
 
-    def _steps(self, rows: slice) -> Iterator[None]:
-        yield from self._work(rows) or ()
+
+def _steps(work: Work, rows: slice) -> Iterator[None]:
+    """Not a method: a job that is dropped half-way must be freed at once, with its arrays."""
+    yield from work(rows) or ()
