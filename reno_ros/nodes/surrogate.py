@@ -38,6 +38,9 @@ from reno_ros.settings import setting
 QUEUE_DEPTH = 100
 # The time that a byte of a partial answer may take to be packed, sent and unpacked.
 _SENDING_NANOSECONDS = 5
+# It also leaves early by this share of its time, up to so many nanoseconds. On a busy machine all
+# of it would otherwise be lost.
+_PARTIAL_SHARE, _MOST_RESERVE = 0.15, 3e8
 
 Begin = Callable[[Call, Any, Any], tuple[Job[Any], Pack]]
 _SERVICES: list[tuple[Any, Begin]] = [
@@ -191,8 +194,13 @@ class SurrogateNode(ManagedNode[SurrogateSettings]):
             reply(Refusal(Status.BAD_REQUEST if self.is_active else Status.UNAVAILABLE, str(error)))
             return
 
+        reserve = min(_PARTIAL_SHARE * left(), _MOST_RESERVE)
+
         def is_late() -> bool:
-            return left() < (_SENDING_NANOSECONDS * job.done_bytes if request.partial else 0)
+            is_worth_sending = request.partial and job.done
+            return left() < (
+                reserve + _SENDING_NANOSECONDS * job.done_bytes if is_worth_sending else 0
+            )
 
         def finish(why: Refusal | None) -> None:
             if why is EXPIRED and request.partial and job.done:

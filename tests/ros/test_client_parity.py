@@ -131,7 +131,10 @@ def test_at_a_deadline_it_returns_what_it_has(model):
         options = {"controls": cooled, "resolution": 4, "timeout": timeout}
         return model.rollout(STATES[[0] * 2000], 20, 1.0, **options), time.monotonic() - start
 
-    rollout, _ = timed(timed(PATIENCE)[1] / 2.5)
+    for _ in range(5):  # The machine's speed may change between the two.
+        rollout, _ = timed(timed(PATIENCE)[1] / 2)
+        if 0 < rollout.valid.sum() < 2000:
+            break
     done = rollout.valid.sum()
     assert rollout.status == [Status.OK] * done + [Status.EXPIRED] * (2000 - done)
     assert np.isfinite(rollout[:done]).all() and np.isnan(rollout[done:]).all()
