@@ -119,4 +119,5 @@ class _Sqlite3Reader(Sqlite3Reader):
                 key, topic, kind, definitions.get(kind, none), "", counts.get(key, 0), extra, self
             )
             for key, topic, kind in query("SELECT id, name, type FROM topics").fetchall()
+            if isinstance(topic, str) and isinstance(kind, str)
         ]
