@@ -136,3 +136,9 @@ def test_the_time_that_was_used_is_printed_and_the_options_reach_the_reader(reno
     words = "--time-unit", "ms", "--rename", "sled=cart", "--start", 1, "--end", 2, "--json"
     found = reno("predict", model, log, "--out", out, *words).data
     assert (found["rows"], found["time"][0]["unit"]) == (201, "ms") and found["valid"] > 190
+
+
+def test_verify_takes_the_options_of_a_log(reno, model, log):
+    found = reno("verify", model, log, "--end", 10, "--json").data
+    assert (found["samples"], found["time"][0]["column"]) == (2000, "time")
+    assert "the model's dt" in reno("verify", model, log, "--time-unit", "min").err
