@@ -176,6 +176,7 @@ def _observed(runner: Runner, samples: Samples, count: int, noisy: bool) -> _Obs
             noise = levels * spans * rng.standard_normal(clean.shape)
             moved, _ = observe((clean + noise).astype(np.float32), rows[again])
             change = relative_errors(moved, answers[again], signature)
+            parts[-1][2] = errors[again]  # What the noise itself does to the truth is not known.
             parts[-1] = [each[change < errors[again].clip(HARMLESS_CHANGE)] for each in parts[-1]]
     columns = [np.concatenate(each, dtype=float) for each in zip(*parts, strict=True)]
     finite = np.isfinite(np.column_stack(columns)).all(axis=1)
