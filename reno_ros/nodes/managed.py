@@ -192,8 +192,9 @@ class ManagedNode(LifecycleNode, Generic[N]):
             name=self.get_fully_qualified_name(),
             hardware_id=self.get_namespace(),
             level=DiagnosticStatus.ERROR if health.errors else level,
-            message="; ".join([*health.errors, *health.warnings])
-            or "; ".join([health.summary, *health.notes]),
+            message="; ".join(
+                [*(health.errors + health.warnings or [health.summary]), *health.notes]
+            ),
             values=[KeyValue(key=key, value=str(value)) for key, value in health.values.items()],
         )
         message = DiagnosticArray(status=[status])

@@ -1,5 +1,6 @@
 """All that the nodes take from outside rclpy's public API. It holds on Humble, Jazzy and Kilted."""
 
+import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -39,7 +40,10 @@ class WaitSet:
 
     def wait(self, seconds: float) -> None:
         """Return once an entity is ready, or after this long."""
-        self._set.wait(round(1e9 * seconds))
+        if any(self._sizes):
+            self._set.wait(round(1e9 * seconds))
+        else:  # rcl refuses to wait for nothing.
+            time.sleep(seconds)
 
     def ready(self, kind: str, entities: list) -> list:
         """Return those of the subscriptions, clients or services that have something to take."""

@@ -93,7 +93,7 @@ def test_an_arm_needs_no_config_and_resumes_in_a_namespace(graph, tmp_path):
 
 def test_one_node_serves_four_feet_with_the_imu(graph):
     graph.start("sim_robot", plant="quadruped")
-    graph.start("identifier")
+    graph.start("identifier", priority=1)  # On a busy machine, all its answers would be stale.
     models = graph.collect(SwitchedModel, "/identifier/model", LATCHED)
     graph.until(lambda: models and models[-1].revision > 8, "a calibrated model")
     answers = graph.collect(Mode, "/identifier/mode")
