@@ -58,7 +58,7 @@ def scenario(graph, cable, cut_seconds):
     cable.loss, replay = 1.0, replays[0]
     before = len(replay.answers)
     replay.send(next(stretches), 1 / DT)
-    with pytest.raises(RenoError, match=r"did not answer|nothing serves"):
+    with pytest.raises(RenoError, match=r"the timeout of|nothing serves"):
         clients[0](initial_conditions(0, 64), timeout=cut_seconds)
     graph.spin(0.1)
     assert len(replay.answers) == before

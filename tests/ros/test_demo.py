@@ -8,8 +8,8 @@ import pytest
 
 @pytest.mark.parametrize("link", [[], ["--serial"]])
 def test_the_demo_runs_without_torch(tmp_path, link):
-    no_torch = "import sys; sys.modules['torch'] = None"
-    script = f"{no_torch}; from reno_ros.cli.main import main; sys.exit(main())"
+    run = "import sys; from reno_ros.cli.main import main; status = main()"
+    script = f"{run}; sys.exit('it imported torch' if 'torch' in sys.modules else status)"
     words = ["demo", "--json", "--seconds", "2", "--out", tmp_path, *link]
     result = subprocess.run(
         [sys.executable, "-c", script, *words], capture_output=True, text=True, timeout=600
