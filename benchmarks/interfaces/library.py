@@ -91,6 +91,24 @@ def inferring(model: str, folder: Path, scale: int) -> Case:
     return f"{scale} × {model}", ours, "onnxruntime", bare(model, inputs)
 
 
+def stepping(folder: Path, scale: int) -> Case:
+    inputs = batch("burgers", scale)
+    once, ours = bare("burgers", inputs), partial(Surrogate.load("burgers").rollout, inputs, 3)
+    return f"{scale} × burgers, 3 steps", ours, "onnxruntime", lambda: [once() for _ in range(3)]
+
+
+def pulling_back(folder: Path, scale: int) -> Case:
+    inputs = batch("burgers", scale)
+    ours = partial(Surrogate.load("burgers").vjp, inputs, inputs)
+    return f"{scale} × burgers", ours, "onnxruntime, forward", bare("burgers", inputs)
+
+
+def sampling(folder: Path, scale: int) -> Case:
+    inputs, points = batch("pad", 1), np.random.default_rng(7).uniform(0.1, 0.9, (100 * scale, 2))
+    ours = partial(Surrogate.load("pad").at_points, inputs, points)
+    return f"pad, {len(points):,} points", ours, "onnxruntime", bare("pad", inputs)
+
+
 def parsing(folder: Path, scale: int) -> Case:
     frames = (SerialFrame(Kind.STATE, i, i, 0, (0.5, i, -i) * 2) for i in range(10_000 * scale))
     stream = b"".join(map(encode, frames))
@@ -115,6 +133,9 @@ CASES = {
     "Force control": bodies.pressing,
     "`Surrogate`, 1D": partial(inferring, "burgers"),
     "`Surrogate`, 2D": partial(inferring, "pad"),
+    "`Surrogate.rollout`": stepping,
+    "`Surrogate.vjp`": pulling_back,
+    "`Surrogate.at_points`": sampling,
     "`FrameParser`": parsing,
 }
 

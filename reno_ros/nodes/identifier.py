@@ -12,6 +12,7 @@ from builtin_interfaces.msg import Time
 from std_srvs.srv import SetBool, Trigger
 
 from reno_interfaces import msg, srv
+from reno_ros.deadlines import spare_seconds
 from reno_ros.errors import RenoError
 from reno_ros.files import inside
 from reno_ros.nodes.feed import SILENCE, Feed
@@ -42,8 +43,6 @@ DEFAULT_FILE = "model.json"
 _POLL_PERIOD = 0.1
 # The node waits this long for its worker, so that once active it learns from the first sample on.
 _START_SECONDS = 60.0
-# The rest of max_age is left for the answer to get out: the process may be descheduled first.
-_AGE_SHARE = 0.8
 # With a URDF the matrices follow the pose, as often as takes this share of the time.
 _POSE_SHARE = 0.03
 
@@ -80,7 +79,9 @@ class IdentifierSettings(NodeSettings, OnlineSettings):
     )
     frozen: bool = setting(False, "Start frozen: answer samples, but do not change the model.")
     max_age: float = setting(
-        0.1, "In seconds. A sample that has used 80% of this when it is answered is stale.", low=0
+        0.1,
+        "In seconds. An older sample is stale. A fifth, or 20 ms if less, is kept for delivery.",
+        low=0,
     )
 
 
@@ -281,7 +282,7 @@ class IdentifierNode(ManagedNode[IdentifierSettings]):
         start = time.monotonic()
         answer, self._sample_time = identifier.update(*sample), sample.time
         age += time.monotonic() - start  # An update may have restarted the worker.
-        is_stale = age > _AGE_SHARE * self.settings.max_age
+        is_stale = age > self.settings.max_age - spare_seconds(self.settings.max_age)
         status = ModeStatus.STALE if answer.valid and is_stale else answer.status
         if stamp_of(message) is None:
             reply.header.stamp = Time(sec=int(sample.time), nanosec=int(sample.time % 1 * 1e9))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from reno_ros.deadlines import spare_seconds
 from reno_ros.errors import RenoError
 from reno_ros.operators.answers import Refusal, Status
 from reno_ros.operators.job import Job
@@ -13,14 +14,11 @@ from reno_ros.operators.job import Job
 # The longest that one batch keeps the thread, but for the part under way.
 TURN_SECONDS = 1e-3
 EXPIRED = Refusal(Status.EXPIRED, "the deadline passed")
-# Of the time that a request allows, this share is left for its answer to get out, up to so many
-# nanoseconds: the process may be descheduled first.
-_SPARE_SHARE, _MOST_SPARE = 0.2, 20e6
 
 
 def last_moment(arrival: int, deadline: int) -> int:
     """Return when an answer must be ready. All are in nanoseconds."""
-    return deadline - int(min(_SPARE_SHARE * max(deadline - arrival, 0), _MOST_SPARE))
+    return deadline - round(1e9 * spare_seconds(1e-9 * (deadline - arrival)))
 
 
 @dataclass(eq=False)
