@@ -24,7 +24,13 @@ def named_arrays(path: Path) -> dict[str, np.ndarray]:
         return dict(_flattened("" if array.dtype.names else "data", array))
     # One damaged byte can crash scipy's reader, so it gets a process of its own.
     with TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", __name__, path.resolve(), copy := Path(folder, "a.npz")]
+        command: list[str | Path] = [
+            sys.executable,
+            "-m",
+            __name__,
+            path.resolve(),
+            copy := Path(folder, "a.npz"),
+        ]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         ended = subprocess.run(command, capture_output=True, cwd=folder, env=environment)
         if not ended.returncode:
