@@ -10,6 +10,7 @@ from reno_ros import identify
 from reno_ros.body.description import RobotDescription
 from reno_ros.body.readings import AT_TIP, unseen_direction
 from reno_ros.body.summary import joint_changes
+from reno_ros.switched.model.tracker import Tracker
 
 
 def assert_same_surface(found, truth):
@@ -148,10 +149,9 @@ def test_a_faulty_sensor_is_never_valid(fault):
 
 @pytest.mark.parametrize("factor", [0.001, 0.5, 2.0])
 def test_a_stream_at_another_rate_is_never_valid(factor):
-    recording = run_of().recording[:1000]
-    assert (
-        not model_of().predict(replace(recording, times=factor * recording.times)).valid[100:].any()
-    )
+    recording, model = run_of().recording[:1000], model_of()
+    rows = factor * recording.times, recording.states, recording.applied
+    assert Tracker(model.channels, model).push(*rows)[0].statuses[100:].all()
 
 
 def test_the_urdf_of_another_arm_gives_no_valid_answer():
