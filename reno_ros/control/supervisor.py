@@ -256,8 +256,8 @@ class Supervisor:
 
     def _check_time_outs(self) -> None:
         if self._is_state_stale():
-            flaw = self.history.flaw and f" (the last was thrown out: {self.history.flaw})"
-            self.fall_back(f"the state is stale: none for {self.settings.state_timeout:g} s{flaw}")
+            limit = self.settings.state_timeout
+            self.fall_back(f"the state is stale: none for {limit:g} s{self._flaw()}")
             self._stop.let_go()
         elif self.phase is Phase.TRACKING and (doubt := self._silence() or self._misfit()):
             self.fall_back(doubt)
@@ -266,13 +266,16 @@ class Supervisor:
 
     def _require_state(self) -> None:
         if self._is_state_stale() or not self.history.is_settled:
-            raise RenoError("the state is stale, or has only just begun")
+            raise RenoError(f"the state is stale, or has only just begun{self._flaw()}")
         if self.settings.command_interface == "position":
             here, limits = self.history.state[self.layout.positions], self.law.limits
             here = here[self.layout.motors]
             if (outside := (here < limits.input_min) | (here > limits.input_max)).any():
                 joint = self.layout.commanded[int(outside.argmax())]
                 raise RenoError(f"{joint} is outside input_min and input_max, and would jump")
+
+    def _flaw(self) -> str:
+        return self.history.flaw and f" (the last was thrown out: {self.history.flaw})"
 
     def _is_state_stale(self) -> bool:
         return self._clock() - max(self._heard, self._began) > self.settings.state_timeout
