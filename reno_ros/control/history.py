@@ -13,6 +13,7 @@ from reno_ros.signals.alignment import Sample
 from reno_ros.signals.channels import Channels
 from reno_ros.signals.rotations import Unwrapper
 from reno_ros.signals.steps import RowKind, Stepper
+from reno_ros.signals.timing import GAP_STEPS
 
 # The period is the median of this many intervals.
 INTERVALS = 31
@@ -58,6 +59,8 @@ class History:
         measured, elapsed = rows[0], sample.time - self.time
         if elapsed < 0:
             self.jump = "the state's time went back"
+        if elapsed > GAP_STEPS * self.period:
+            self._screen.forget_stride()
         follows = 0 < elapsed < math.inf and not self.jump
         if follows:
             self._intervals.append(elapsed)

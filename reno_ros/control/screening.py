@@ -48,6 +48,10 @@ class Screen:
         """Return a `Finding` and its channel. A glitch that is not a joint's is mended in place."""
         return _screened(row, self._least, self._can_die, self._memory)
 
+    def forget_stride(self) -> None:
+        """The last change spanned a gap, so a joint that rests now has not stopped dead."""
+        self._memory[_STEP] = 0.0
+
 
 @njit(cache=True)
 def _screened(row: Floats, least: Floats, can_die: np.ndarray, memory: Floats) -> tuple[int, int]:
